@@ -1,0 +1,145 @@
+package hub
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/addon-resolver/addon-resolver/internal/manifest"
+	"github.com/addon-resolver/addon-resolver/internal/state"
+)
+
+const (
+	addonNameLabel      = "open-cluster-management.io/addon-name"
+	addonNamespaceLabel = "open-cluster-management.io/addon-namespace"
+)
+
+// A hashed is a spec together with its hash.
+type hashed[Spec any] struct {
+	spec Spec
+	hash string
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (h *hashed[Spec]) UnmarshalJSON(data []byte) error {
+	h.hash = specHash(data)
+	return unmarshal(data, &h.spec)
+}
+
+// specHash hashes a spec as OCM does: compact JSON with sorted keys, escaped as by encoding/json.
+func specHash(spec jsontext.Value) string {
+	spec = spec.Clone()
+	// The spec was just read as JSON, or is absent and hashes as nothing.
+	_ = spec.Format(jsontext.AllowDuplicateNames(true), jsontext.ReorderRawObjects(true), jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true))
+	sum := sha256.Sum256(spec)
+	return hex.EncodeToString(sum[:])
+}
+
+func revision(meta *metadata, hash string) state.Revision {
+	return state.Revision{Generation: meta.Generation, ResourceVersion: meta.ResourceVersion, SpecHash: hash}
+}
+
+type configWire struct {
+	Metadata metadata `json:"metadata"`
+	Spec     hashed[struct {
+		Registries            []state.Rule         `json:"registries"`
+		CustomizedVariables   []state.Variable     `json:"customizedVariables"`
+		NodePlacement         *state.NodePlacement `json:"nodePlacement"`
+		AgentInstallNamespace *string              `json:"agentInstallNamespace"`
+	}] `json:"spec"`
+}
+
+func (w *configWire) meta() *metadata { return &w.Metadata }
+
+func (w *configWire) record(c *converter) state.Record {
+	spec := w.Spec.spec
+	config := &state.Config{
+		Revision:         revision(&w.Metadata, w.Spec.hash),
+		Variables:        spec.CustomizedVariables,
+		NodePlacement:    spec.NodePlacement,
+		InstallNamespace: state.DefaultInstallNamespace, // as the CRD would fill it in
+	}
+	if spec.AgentInstallNamespace != nil {
+		config.InstallNamespace = *spec.AgentInstallNamespace
+	}
+	spec.AgentInstallNamespace = &config.InstallNamespace
+	if spec.Registries != nil {
+		config.Rules = c.internRules(spec.Registries)
+	}
+	content, _ := json.Marshal(spec, json.Deterministic(true)) // strings and numbers that were just decoded
+	config.Digest = state.DigestOf(w.Metadata.Namespace, w.Metadata.Name, strconv.FormatBool(config.Rules != nil), string(content))
+	return config
+}
+
+// A workload is the manifests of a template or a work, reduced to their images.
+type workload struct {
+	Manifests jsontext.Value `json:"manifests"`
+}
+
+// images gives none for manifests over the limits of package manifest: the API
+// server stores nothing that large, and one object must not stop a whole watch.
+func (w workload) images() []manifest.Image {
+	images, _ := manifest.Find(string(w.Manifests))
+	return slices.DeleteFunc(images, func(image manifest.Image) bool { return image.Place == manifest.Stray })
+}
+
+type templateWire struct {
+	Metadata metadata `json:"metadata"`
+	Spec     hashed[struct {
+		Registration []struct{} `json:"registration"`
+		AgentSpec    struct {
+			Workload workload `json:"workload"`
+		} `json:"agentSpec"`
+	}] `json:"spec"`
+}
+
+func (w *templateWire) meta() *metadata { return &w.Metadata }
+
+func (w *templateWire) record(*converter) state.Record {
+	template := &state.Template{Revision: revision(&w.Metadata, w.Spec.hash), Registers: len(w.Spec.spec.Registration) > 0}
+	content := []string{w.Metadata.Name, strconv.FormatBool(template.Registers)}
+	for _, found := range w.Spec.spec.AgentSpec.Workload.images() {
+		// The clones let go of the manifests' text.
+		image := state.Image{
+			Object: found.Object(), Container: strings.Clone(found.Holder), Text: strings.Clone(found.Text),
+			MirroredByOCM: found.Place == manifest.Container && (found.Kind == "Deployment" || found.Kind == "DaemonSet"),
+		}
+		template.Images = append(template.Images, image)
+		content = append(content, image.Object, image.Container, image.Text, found.Place.String())
+	}
+	template.Digest = state.DigestOf(content...)
+	return template
+}
+
+type workWire struct {
+	Metadata metadata `json:"metadata"`
+	Spec     struct {
+		Workload workload `json:"workload"`
+	} `json:"spec"`
+}
+
+func (w *workWire) meta() *metadata { return &w.Metadata }
+
+func (w *workWire) record(c *converter) state.Record {
+	work := state.Work{Addon: w.Metadata.Labels[addonNameLabel], Cluster: w.Metadata.Labels[addonNamespaceLabel]}
+	if work.Addon == "" {
+		return nil
+	}
+	if work.Cluster == w.Metadata.Namespace {
+		work.Cluster = ""
+	}
+	for _, image := range w.Spec.Workload.images() {
+		if image.Text != "" {
+			work.Images = append(work.Images, strings.Clone(image.Text))
+		}
+	}
+	slices.Sort(work.Images)
+	work.Images = slices.Compact(work.Images)
+	content := state.DigestOf(append([]string{work.Addon, work.Cluster}, work.Images...)...)
+	return c.works.get(content, func() *state.Work { return new(work) })
+}

@@ -1,0 +1,46 @@
+package hub
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/addon-resolver/addon-resolver/internal/manifest"
+	"github.com/addon-resolver/addon-resolver/internal/state"
+)
+
+// Parse converts the hub objects in YAML or JSON text, and passes over other kinds.
+func Parse(text []byte) ([]Object, error) { return new(converter).parse(text) }
+
+func (c *converter) parse(text []byte) ([]Object, error) {
+	kinds := map[string]state.Kind{}
+	for kind := range state.Kinds {
+		kinds[kind.String()] = kind
+	}
+	var objects []Object
+	err := manifest.Objects(text, func(found manifest.Object) error {
+		kind, known := kinds[found.Kind]
+		r := resourceOf(kind)
+		group, version, _ := strings.Cut(found.APIVersion, "/")
+		if !known || group != r.group && group != "" {
+			return nil
+		}
+		if !slices.Contains(r.versions, version) {
+			return fmt.Errorf("%s %q: apiVersion %.100q is not known; use %s/%s", kind, nameIn(found.JSON), found.APIVersion, r.group, r.versions[0])
+		}
+		object, err := c.convert(kind, found.JSON)
+		switch {
+		case err != nil:
+			return err
+		case object.Key.Name == "":
+			return fmt.Errorf("a %s has no metadata.name", kind)
+		case object.Record == nil:
+			return nil
+		case r.namespaced && object.Key.Namespace == "":
+			return fmt.Errorf("%s %q has no metadata.namespace; add it, or give the output of `kustomize build`", kind, object.Key)
+		}
+		objects = append(objects, object)
+		return nil
+	})
+	return objects, err
+}

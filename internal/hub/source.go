@@ -1,0 +1,29 @@
+package hub
+
+import (
+	"context"
+	"time"
+
+	"github.com/addon-resolver/addon-resolver/internal/state"
+)
+
+// Source keeps a store equal to a hub.
+type Source interface {
+	Store() *state.Store
+	// Run follows the hub until ctx ends. It fails only if the hub can't be read at all.
+	Run(ctx context.Context) error
+	Contact() Contact
+	// Await returns the hub once it is at least as new as the caller's objects.
+	// Its errors are ErrNotReady, ErrBehind and ErrBadVersion.
+	Await(ctx context.Context, held Held) (*state.Hub, error)
+}
+
+// Contact says how current a source's state is.
+type Contact struct {
+	// Current is set while changes arrive.
+	Current bool
+	// Last is when that was last known. It is zero if it never was.
+	Last time.Time
+	// Since is when the present stretch of contact with an API server began.
+	Since time.Time
+}

@@ -1,0 +1,105 @@
+package manifest
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v4"
+)
+
+// JSON has a reader of its own because YAML parsers refuse some of it: escaped
+// surrogate pairs, long keys, and one value after another as jq prints them.
+
+// splitJSON returns the decoder's values as offsets into text, or false if text
+// is not a series of JSON values that starts with an object or an array.
+func splitJSON(text []byte) (values [][2]int, ok bool) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
+	if first := decoder.PeekKind(); first != '{' && first != '[' {
+		return nil, false
+	}
+	for {
+		value, err := decoder.ReadValue()
+		if err != nil {
+			return values, errors.Is(err, io.EOF)
+		}
+		end := int(decoder.InputOffset())
+		values = append(values, [2]int{end - len(value), end})
+	}
+}
+
+// A jsonReader makes YAML nodes of valid JSON.
+type jsonReader struct {
+	text    string
+	decoder *jsontext.Decoder
+	cursor  cursor
+	buffer  []byte
+}
+
+// parseJSON calls visit with each value of text, which splitJSON has accepted.
+func parseJSON(text string, visit func(root *yaml.Node) error) error {
+	reader := jsonReader{
+		text:    text,
+		decoder: jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true)),
+		cursor:  newCursor(text),
+	}
+	for reader.decoder.PeekKind() != 0 {
+		root, err := reader.node()
+		if err != nil {
+			return err
+		}
+		if _, err := new(gauge).measure(root, 1); err != nil {
+			return err
+		}
+		if err := visit(root); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *jsonReader) node() (*yaml.Node, error) {
+	kind := r.decoder.PeekKind()
+	if kind != '{' && kind != '[' {
+		return r.scalar()
+	}
+	node := &yaml.Node{Kind: yaml.MappingNode, Line: r.cursor.line}
+	if kind == '[' {
+		node.Kind = yaml.SequenceNode
+	}
+	if _, err := r.decoder.ReadToken(); err != nil {
+		return nil, err
+	}
+	for next := r.decoder.PeekKind(); next != '}' && next != ']'; next = r.decoder.PeekKind() {
+		child, err := r.node()
+		if err != nil {
+			return nil, err
+		}
+		node.Content = append(node.Content, child)
+	}
+	_, err := r.decoder.ReadToken()
+	return node, err
+}
+
+func (r *jsonReader) scalar() (*yaml.Node, error) {
+	raw, err := r.decoder.ReadValue()
+	if err != nil {
+		return nil, err
+	}
+	end := int(r.decoder.InputOffset())
+	for r.cursor.offset < end-len(raw) {
+		r.cursor.step()
+	}
+	node := &yaml.Node{Kind: yaml.ScalarNode, Value: r.text[end-len(raw) : end], Line: r.cursor.line, Column: r.cursor.column}
+	if raw.Kind() != '"' {
+		return node, nil
+	}
+	node.Style, node.Tag, node.Value = yaml.DoubleQuotedStyle, "!!str", node.Value[1:len(node.Value)-1]
+	if strings.Contains(node.Value, `\`) {
+		r.buffer, err = jsontext.AppendUnquote(r.buffer[:0], raw)
+		node.Value = string(r.buffer)
+	}
+	return node, err
+}

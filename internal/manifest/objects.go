@@ -1,0 +1,117 @@
+package manifest
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"go.yaml.in/yaml/v4"
+)
+
+// Object is a Kubernetes object in a file.
+type Object struct {
+	APIVersion string
+	Kind       string
+	JSON       []byte
+}
+
+// Objects calls visit with each object in YAML or JSON text. It opens lists, and
+// passes over documents that are no objects.
+func Objects(text []byte, visit func(Object) error) error {
+	if values, ok := splitJSON(text); ok {
+		for _, value := range values {
+			if err := unpack(Object{JSON: text[value[0]:value[1]]}, 1, visit); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return parseYAML(string(text), func(root *yaml.Node) error {
+		var buffer bytes.Buffer
+		if err := writeJSON(jsontext.NewEncoder(&buffer, jsontext.AllowDuplicateNames(true)), root); err != nil {
+			return err
+		}
+		if err := unpack(Object{JSON: buffer.Bytes()}, 1, visit); err != nil {
+			return fmt.Errorf("document at line %d: %w", root.Line, err)
+		}
+		return nil
+	})
+}
+
+// maxListDepth is the limit on lists within lists, each of which is read once more.
+const maxListDepth = 8
+
+// unpack visits object, or its items if it is a list. Its version and kind are
+// those that its list implies, and hold unless it has its own.
+func unpack(object Object, depth int, visit func(Object) error) error {
+	if depth > maxListDepth {
+		return fmt.Errorf("lists are nested deeper than the limit of %d levels", maxListDepth)
+	}
+	var head struct {
+		APIVersion string           `json:"apiVersion"`
+		Kind       string           `json:"kind"`
+		Items      []jsontext.Value `json:"items"`
+	}
+	head.APIVersion, head.Kind = object.APIVersion, object.Kind
+	lenient := jsontext.AllowDuplicateNames(true)
+	isArray := json.Unmarshal(object.JSON, &head.Items, lenient) == nil
+	isObject := !isArray && json.Unmarshal(object.JSON, &head, lenient) == nil && head.Kind != ""
+	itemKind, isList := strings.CutSuffix(head.Kind, "List")
+	switch {
+	case isArray, isObject && isList:
+		for _, item := range head.Items {
+			if err := unpack(Object{APIVersion: head.APIVersion, Kind: itemKind, JSON: item}, depth+1, visit); err != nil {
+				return err
+			}
+		}
+	case isObject:
+		return visit(Object{APIVersion: head.APIVersion, Kind: head.Kind, JSON: object.JSON})
+	}
+	return nil
+}
+
+func writeJSON(out *jsontext.Encoder, node *yaml.Node) error {
+	// A write to a buffer fails only for a token out of place, and then so does the last.
+	switch node.Kind {
+	case yaml.MappingNode:
+		_ = out.WriteToken(jsontext.BeginObject)
+		for key, value := range fields(node) {
+			_ = out.WriteToken(jsontext.String(key))
+			if err := writeJSON(out, value); err != nil {
+				return err
+			}
+		}
+		return out.WriteToken(jsontext.EndObject)
+	case yaml.SequenceNode:
+		_ = out.WriteToken(jsontext.BeginArray)
+		for item := range items(node) {
+			if err := writeJSON(out, item); err != nil {
+				return err
+			}
+		}
+		return out.WriteToken(jsontext.EndArray)
+	default:
+		return out.WriteToken(scalarToken(node))
+	}
+}
+
+func scalarToken(node *yaml.Node) jsontext.Token {
+	switch node.ShortTag() {
+	case "!!null":
+		return jsontext.Null
+	case "!!bool":
+		return jsontext.Bool(strings.EqualFold(node.Value, "true"))
+	case "!!int":
+		if number, err := strconv.ParseInt(node.Value, 0, 64); err == nil {
+			return jsontext.Int(number)
+		}
+	case "!!float":
+		if number, err := strconv.ParseFloat(node.Value, 64); err == nil {
+			return jsontext.Float(number)
+		}
+	}
+	return jsontext.String(node.Value)
+}

@@ -1,0 +1,121 @@
+package state
+
+// Addon is a ClusterManagementAddOn.
+type Addon struct {
+	UID      string
+	Deleting bool
+	// ByPlacements is set if OCM's addon manager creates and deletes this addon's
+	// ManagedClusterAddOns. Placements is empty otherwise.
+	ByPlacements bool
+	Placements   []PlacementConfigs
+	Defaults     ConfigKeys
+}
+
+// ConfigKeys names an AddOnDeploymentConfig and an AddOnTemplate. A zero Key is none.
+type ConfigKeys struct {
+	Config   Key
+	Template Key
+}
+
+// PlacementConfigs is one placement of an install strategy.
+type PlacementConfigs struct {
+	Placement Key
+	ConfigKeys
+}
+
+// Installation is a ManagedClusterAddOn. It holds nothing of its cluster, so that
+// the thousands that differ only in that can share one record.
+type Installation struct {
+	// Ours is set if it has the installer's label.
+	Ours             bool
+	Deleting         bool
+	InstallNamespace string
+	Spec             ConfigKeys
+	// Reconciled is set once OCM has written config references or a Configured condition.
+	Reconciled bool
+	// Unconfigured is set while that condition is False.
+	Unconfigured bool
+	// Config and Template are the first status entries of those resources.
+	Config   ConfigReference
+	Template ConfigReference
+}
+
+// ConfigReference is an entry of a ManagedClusterAddOn's status.configReferences.
+type ConfigReference struct {
+	Present            bool
+	Key                Key
+	SpecHash           string
+	ObservedGeneration int64
+}
+
+// Revision tells which version of a config or template a record holds.
+type Revision struct {
+	Generation      int64
+	ResourceVersion string
+	// SpecHash is what OCM writes into a [ConfigReference] for this spec.
+	SpecHash string
+}
+
+// DefaultInstallNamespace is where an agent runs unless something says otherwise.
+const DefaultInstallNamespace = "open-cluster-management-agent-addon"
+
+// Config is an AddOnDeploymentConfig.
+type Config struct {
+	Revision
+	// Rules is nil if the config has no registries field.
+	Rules            *Rules
+	Variables        []Variable
+	NodePlacement    *NodePlacement
+	InstallNamespace string
+	// Digest covers the name and the four fields above.
+	Digest Digest
+}
+
+// Variable is a named string.
+type Variable struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// NodePlacement says on which nodes an agent runs.
+type NodePlacement struct {
+	NodeSelector map[string]string `json:"nodeSelector"`
+	Tolerations  []Toleration      `json:"tolerations"`
+}
+
+// Toleration is Kubernetes' own.
+type Toleration struct {
+	Key      string `json:"key"`
+	Operator string `json:"operator"`
+	Value    string `json:"value"`
+	Effect   string `json:"effect"`
+	Seconds  *int64 `json:"tolerationSeconds"`
+}
+
+// Template is an AddOnTemplate.
+type Template struct {
+	Revision
+	Registers bool
+	// Images may hold {{NAME}} variables.
+	Images []Image
+	// Digest covers the name and the two fields above.
+	Digest Digest
+}
+
+// Image is an image in a template's or a work's manifests.
+type Image struct {
+	Object    string
+	Container string
+	Text      string
+	// MirroredByOCM is set where OCM would mirror it in a template.
+	MirroredByOCM bool
+}
+
+// Work is an addon's ManifestWork.
+type Work struct {
+	Addon string
+	// Cluster is empty if it is the work's namespace.
+	Cluster string
+	// Images are distinct and sorted.
+	Images []string
+}

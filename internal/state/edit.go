@@ -1,0 +1,110 @@
+package state
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+)
+
+// Editor makes a changed copy of a [Hub].
+type Editor struct {
+	base    *Hub
+	tables  [Kinds]TableEditor[Record]
+	changed bool
+}
+
+// Edit returns the hub with edit's changes, or h itself if no record changed.
+func (h *Hub) Edit(edit func(*Editor)) *Hub {
+	editor := Editor{base: h}
+	for kind, table := range h.tables {
+		editor.tables[kind] = table.Edit()
+	}
+	edit(&editor)
+	if !editor.changed {
+		return h
+	}
+	next := *h
+	for kind := range editor.tables {
+		next.tables[kind] = editor.tables[kind].Table
+	}
+	next.indexPolicies(h)
+	next.indexDecisions(h)
+	next.indexInstallations(h)
+	return &next
+}
+
+// Set adds or replaces a record. A nil record deletes the object.
+func (e *Editor) Set(kind Kind, key Key, record Record) {
+	if !reflect.DeepEqual(e.tables[kind].Get(key), record) {
+		e.tables[kind].Set(key, record)
+		e.changed = true
+	}
+}
+
+// Replace makes records the only objects of their kind.
+func (e *Editor) Replace(kind Kind, records map[Key]Record) {
+	for key := range e.base.tables[kind].All() {
+		if records[key] == nil {
+			e.Set(kind, key, nil)
+		}
+	}
+	for key, record := range records {
+		e.Set(kind, key, record)
+	}
+}
+
+func (h *Hub) indexPolicies(old *Hub) {
+	if h.tables[KindImagePolicy] == old.tables[KindImagePolicy] {
+		return
+	}
+	h.imagePolicies = nil
+	for _, policy := range All[*ImagePolicy](h) {
+		h.imagePolicies = append(h.imagePolicies, policy)
+	}
+	slices.SortFunc(h.imagePolicies, func(a, b *ImagePolicy) int {
+		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+// indexDecisions collects anew the clusters of each placement whose decisions changed.
+func (h *Hub) indexDecisions(old *Hub) {
+	rebuilt := map[Key]map[string]struct{}{}
+	for key := range h.tables[KindDecision].Since(old.tables[KindDecision]) {
+		for _, decision := range []*Decision{lookup[*Decision](old, key), lookup[*Decision](h, key)} {
+			if decision != nil {
+				rebuilt[Key{Namespace: key.Namespace, Name: decision.Placement}] = map[string]struct{}{}
+			}
+		}
+	}
+	if len(rebuilt) == 0 {
+		return
+	}
+	for key, decision := range All[*Decision](h) {
+		if clusters := rebuilt[Key{Namespace: key.Namespace, Name: decision.Placement}]; clusters != nil {
+			for _, cluster := range decision.Clusters {
+				clusters[cluster] = struct{}{}
+			}
+		}
+	}
+	h.selections = make(map[Key]map[string]struct{}, len(old.selections))
+	maps.Copy(h.selections, old.selections)
+	maps.Copy(h.selections, rebuilt)
+	maps.DeleteFunc(h.selections, func(_ Key, clusters map[string]struct{}) bool { return len(clusters) == 0 })
+}
+
+func (h *Hub) indexInstallations(old *Hub) {
+	if h.tables[KindInstallation] == old.tables[KindInstallation] {
+		return
+	}
+	h.installations = make(map[string]int, len(old.installations))
+	maps.Copy(h.installations, old.installations)
+	for key, record := range h.tables[KindInstallation].Since(old.tables[KindInstallation]) {
+		if record == nil {
+			h.installations[key.Name]--
+		} else if old.Get(KindInstallation, key) == nil {
+			h.installations[key.Name]++
+		}
+	}
+	maps.DeleteFunc(h.installations, func(_ string, count int) bool { return count == 0 })
+}

@@ -1,0 +1,150 @@
+package state
+
+import (
+	"iter"
+	"maps"
+	"slices"
+)
+
+// Hub is one moment of a hub. The zero Hub is empty. A lookup gives nil for an
+// object that isn't there.
+type Hub struct {
+	tables [Kinds]Table[Record]
+
+	// Indexes, kept by the Editor.
+	imagePolicies []*ImagePolicy
+	selections    map[Key]map[string]struct{}
+	installations map[string]int
+
+	statusIgnored bool
+}
+
+func lookup[R Record](h *Hub, key Key) R {
+	var none R
+	record, _ := h.tables[none.Kind()].Get(key).(R)
+	return record
+}
+
+// All yields the records of one type, in no order.
+func All[R Record](h *Hub) iter.Seq2[Key, R] {
+	return func(yield func(Key, R) bool) {
+		var none R
+		for key, record := range h.tables[none.Kind()].All() {
+			if typed, ok := record.(R); ok && !yield(key, typed) {
+				return
+			}
+		}
+	}
+}
+
+// Get returns a record of any kind.
+func (h *Hub) Get(kind Kind, key Key) Record { return h.tables[kind].Get(key) }
+
+// Len returns the number of objects of a kind.
+func (h *Hub) Len(kind Kind) int { return h.tables[kind].Len() }
+
+// Cluster looks up a ManagedCluster.
+func (h *Hub) Cluster(name string) *Cluster { return lookup[*Cluster](h, Key{Name: name}) }
+
+// Addon looks up a ClusterManagementAddOn.
+func (h *Hub) Addon(name string) *Addon { return lookup[*Addon](h, Key{Name: name}) }
+
+// Installation looks up a ManagedClusterAddOn.
+func (h *Hub) Installation(cluster, addon string) *Installation {
+	return lookup[*Installation](h, Key{Namespace: cluster, Name: addon})
+}
+
+// Config looks up an AddOnDeploymentConfig.
+func (h *Hub) Config(key Key) *Config { return lookup[*Config](h, key) }
+
+// Template looks up an AddOnTemplate.
+func (h *Hub) Template(key Key) *Template { return lookup[*Template](h, key) }
+
+// Placement looks up a Placement.
+func (h *Hub) Placement(key Key) *Placement { return lookup[*Placement](h, key) }
+
+// InstallPolicy looks up an addon's InstallPolicy.
+func (h *Hub) InstallPolicy(addon string) *InstallPolicy {
+	return lookup[*InstallPolicy](h, Key{Name: addon})
+}
+
+// ImagePolicies returns every ImagePolicy, by falling priority and then by name.
+func (h *Hub) ImagePolicies() []*ImagePolicy { return h.imagePolicies }
+
+// Selects reports whether a Placement exists and one of its decisions holds the cluster.
+func (h *Hub) Selects(placement Key, cluster string) bool {
+	_, decided := h.selections[placement][cluster]
+	return decided && h.Placement(placement) != nil
+}
+
+// SelectsNone reports whether a placement's decisions hold no cluster at all.
+func (h *Hub) SelectsNone(placement Key) bool { return len(h.selections[placement]) == 0 }
+
+// Knows reports whether any object names the addon.
+func (h *Hub) Knows(addon string) bool {
+	return h.installations[addon] > 0 || h.Offers(addon) ||
+		slices.ContainsFunc(h.imagePolicies, func(p *ImagePolicy) bool { return slices.Contains(p.Addons, addon) })
+}
+
+// Offers reports whether the addon has a ClusterManagementAddOn or an
+// InstallPolicy, and so concerns every cluster, not only those that have it.
+func (h *Hub) Offers(addon string) bool {
+	return h.Addon(addon) != nil || h.InstallPolicy(addon) != nil
+}
+
+// AddonNames returns, sorted, the addons that are offered or installed anywhere.
+func (h *Hub) AddonNames() []string {
+	names := slices.Collect(maps.Keys(h.installations))
+	names = append(names, h.names(KindAddon)...)
+	names = append(names, h.names(KindInstallPolicy)...)
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// ClusterNames returns the clusters, sorted.
+func (h *Hub) ClusterNames() []string {
+	names := h.names(KindCluster)
+	slices.Sort(names)
+	return names
+}
+
+func (h *Hub) names(kind Kind) []string {
+	names := make([]string, 0, h.Len(kind))
+	for key := range h.tables[kind].All() {
+		names = append(names, key.Name)
+	}
+	return names
+}
+
+// Reconciled returns the hub as it will be once OCM has caught up: no status of a
+// ManagedClusterAddOn holds back the config that OCM will choose.
+func (h *Hub) Reconciled() *Hub {
+	reconciled := *h
+	reconciled.statusIgnored = true
+	return &reconciled
+}
+
+// StatusIgnored reports whether the hub came from [Hub.Reconciled].
+func (h *Hub) StatusIgnored() bool { return h.statusIgnored }
+
+// Affected returns the clusters whose answers may differ from old's, those that
+// are gone included. A change to an object that clusters share affects them all.
+func (h *Hub) Affected(old *Hub) map[string]struct{} {
+	affected := map[string]struct{}{}
+	for key := range h.tables[KindCluster].Since(old.tables[KindCluster]) {
+		affected[key.Name] = struct{}{}
+	}
+	for key := range h.tables[KindInstallation].Since(old.tables[KindInstallation]) {
+		affected[key.Namespace] = struct{}{}
+	}
+	for kind := range Kinds {
+		shared := kind != KindCluster && kind != KindInstallation && kind != KindWork
+		if shared && h.tables[kind] != old.tables[kind] {
+			for key := range h.tables[KindCluster].All() {
+				affected[key.Name] = struct{}{}
+			}
+			break
+		}
+	}
+	return affected
+}
