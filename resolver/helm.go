@@ -40,29 +40,39 @@ type Value struct {
 	whole bool
 }
 
+// HelmValues is a chart's images as values.
+type HelmValues struct {
+	Root *Value
+	// Sources has the source of each image, in order.
+	Sources  []Source
+	Warnings []Warning
+}
+
 // HelmValues resolves images and merges their keys into one tree.
-func (p *Pair) HelmValues(images []HelmImage, matching Matching) (*Value, []Warning, error) {
-	root := &Value{Fields: map[string]*Value{}}
+func (p *Pair) HelmValues(images []HelmImage, matching Matching) (HelmValues, error) {
+	values := HelmValues{Root: &Value{Fields: map[string]*Value{}}}
 	warnings, err := p.Check()
 	if err != nil {
-		return nil, nil, err
+		return HelmValues{}, err
 	}
 	set := warningSet{list: warnings}
 	for _, image := range images {
-		value, err := root.claim(image.Key)
+		value, err := values.Root.claim(image.Key)
 		if err != nil {
-			return nil, nil, err
+			return HelmValues{}, err
 		}
 		answer, err := p.Image(Question{Image: image.Image, Version: image.Version, Matching: matching})
 		if err != nil {
-			return nil, nil, err
+			return HelmValues{}, err
 		}
 		if err := value.fill(answer.Image, image.Style); err != nil {
-			return nil, nil, err
+			return HelmValues{}, err
 		}
+		values.Sources = append(values.Sources, answer.Source)
 		set.add(answer.Warnings...)
 	}
-	return root, set.list, nil
+	values.Warnings = set.list
+	return values, nil
 }
 
 // claim makes the place for a key.

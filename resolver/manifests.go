@@ -11,7 +11,8 @@ type ManifestImage struct {
 	Object, Container string
 	Original          string
 	// Image is what Original resolves to.
-	Image string
+	Image  string
+	Source Source
 }
 
 // ManifestImages resolves the images found in manifests, and sets their Image. One
@@ -35,7 +36,7 @@ func (p *Pair) ManifestImages(images []ManifestImage, matching Matching) ([]Warn
 		if err != nil {
 			return nil, err
 		}
-		images[i].Image = answer.Image
+		images[i].Image, images[i].Source = answer.Image, answer.Source
 		set.add(answer.Warnings...)
 	}
 	return set.list, nil

@@ -63,7 +63,7 @@ func (p *Pair) TemplateValues(variables map[string]string, matching Matching) (T
 		if err != nil {
 			return TemplateValues{}, err
 		}
-		values.Images = append(values.Images, ManifestImage{Object: image.Object, Container: image.Container, Original: image.Text, Image: answer.Image})
+		values.Images = append(values.Images, ManifestImage{Object: image.Object, Container: image.Container, Original: image.Text, Image: answer.Image, Source: answer.Source})
 		set.add(answer.Warnings...)
 		set.add(SkippedByOCM(image, answer)...)
 	}

@@ -248,8 +248,10 @@ type AddonSummary struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Addon string                 `protobuf:"bytes,1,opt,name=addon,proto3" json:"addon,omitempty"`
 	// Its ManagedClusterAddOn exists.
-	Installed     bool  `protobuf:"varint,2,opt,name=installed,proto3" json:"installed,omitempty"`
-	Findings      int32 `protobuf:"varint,3,opt,name=findings,proto3" json:"findings,omitempty"`
+	Installed bool  `protobuf:"varint,2,opt,name=installed,proto3" json:"installed,omitempty"`
+	Findings  int32 `protobuf:"varint,3,opt,name=findings,proto3" json:"findings,omitempty"`
+	// That of ShouldInstall.
+	Action        Action `protobuf:"varint,4,opt,name=action,proto3,enum=addonresolver.v1.Action" json:"action,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -303,6 +305,13 @@ func (x *AddonSummary) GetFindings() int32 {
 		return x.Findings
 	}
 	return 0
+}
+
+func (x *AddonSummary) GetAction() Action {
+	if x != nil {
+		return x.Action
+	}
+	return Action_ACTION_UNSPECIFIED
 }
 
 // ListAddonsRequest filters addons.
@@ -2017,11 +2026,12 @@ const file_addonresolver_v1_fleet_proto_rawDesc = "" +
 	"\bfindings\x18\a \x01(\x05R\bfindings\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"^\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x90\x01\n" +
 	"\fAddonSummary\x12\x14\n" +
 	"\x05addon\x18\x01 \x01(\tR\x05addon\x12\x1c\n" +
 	"\tinstalled\x18\x02 \x01(\bR\tinstalled\x12\x1a\n" +
-	"\bfindings\x18\x03 \x01(\x05R\bfindings\"g\n" +
+	"\bfindings\x18\x03 \x01(\x05R\bfindings\x120\n" +
+	"\x06action\x18\x04 \x01(\x0e2\x18.addonresolver.v1.ActionR\x06action\"g\n" +
 	"\x11ListAddonsRequest\x12\x16\n" +
 	"\x06search\x18\x01 \x01(\tR\x06search\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
@@ -2213,10 +2223,10 @@ var file_addonresolver_v1_fleet_proto_goTypes = []any{
 	nil,                               // 27: addonresolver.v1.Cluster.LabelsEntry
 	(*MirrorRule)(nil),                // 28: addonresolver.v1.MirrorRule
 	(*SecretReference)(nil),           // 29: addonresolver.v1.SecretReference
-	(*ShouldInstallResponse)(nil),     // 30: addonresolver.v1.ShouldInstallResponse
-	(Matching)(0),                     // 31: addonresolver.v1.Matching
-	(Reason)(0),                       // 32: addonresolver.v1.Reason
-	(Action)(0),                       // 33: addonresolver.v1.Action
+	(Action)(0),                       // 30: addonresolver.v1.Action
+	(*ShouldInstallResponse)(nil),     // 31: addonresolver.v1.ShouldInstallResponse
+	(Matching)(0),                     // 32: addonresolver.v1.Matching
+	(Reason)(0),                       // 33: addonresolver.v1.Reason
 	(*timestamppb.Timestamp)(nil),     // 34: google.protobuf.Timestamp
 }
 var file_addonresolver_v1_fleet_proto_depIdxs = []int32{
@@ -2225,46 +2235,47 @@ var file_addonresolver_v1_fleet_proto_depIdxs = []int32{
 	28, // 2: addonresolver.v1.Cluster.registries:type_name -> addonresolver.v1.MirrorRule
 	29, // 3: addonresolver.v1.Cluster.pull_secret:type_name -> addonresolver.v1.SecretReference
 	3,  // 4: addonresolver.v1.Cluster.addons:type_name -> addonresolver.v1.AddonSummary
-	6,  // 5: addonresolver.v1.ListAddonsResponse.addons:type_name -> addonresolver.v1.Addon
-	9,  // 6: addonresolver.v1.ListClusterAddonsResponse.cluster_addons:type_name -> addonresolver.v1.ClusterAddon
-	30, // 7: addonresolver.v1.ClusterAddon.decision:type_name -> addonresolver.v1.ShouldInstallResponse
-	28, // 8: addonresolver.v1.ClusterAddon.registries:type_name -> addonresolver.v1.MirrorRule
-	10, // 9: addonresolver.v1.ClusterAddon.images:type_name -> addonresolver.v1.ImageUse
-	10, // 10: addonresolver.v1.ListImageUsesResponse.uses:type_name -> addonresolver.v1.ImageUse
-	15, // 11: addonresolver.v1.ListFindingsResponse.findings:type_name -> addonresolver.v1.Finding
-	18, // 12: addonresolver.v1.ListMirrorCopiesResponse.copies:type_name -> addonresolver.v1.MirrorCopy
-	31, // 13: addonresolver.v1.PlanRequest.matching:type_name -> addonresolver.v1.Matching
-	21, // 14: addonresolver.v1.PlanResponse.images:type_name -> addonresolver.v1.ImageChange
-	22, // 15: addonresolver.v1.PlanResponse.installs:type_name -> addonresolver.v1.InstallChange
-	24, // 16: addonresolver.v1.PlanResponse.new_findings:type_name -> addonresolver.v1.FindingChange
-	24, // 17: addonresolver.v1.PlanResponse.fixed_findings:type_name -> addonresolver.v1.FindingChange
-	23, // 18: addonresolver.v1.InstallChange.before:type_name -> addonresolver.v1.InstallOutcome
-	23, // 19: addonresolver.v1.InstallChange.after:type_name -> addonresolver.v1.InstallOutcome
-	32, // 20: addonresolver.v1.InstallOutcome.reason:type_name -> addonresolver.v1.Reason
-	33, // 21: addonresolver.v1.InstallOutcome.action:type_name -> addonresolver.v1.Action
-	31, // 22: addonresolver.v1.GetStatusResponse.matching:type_name -> addonresolver.v1.Matching
-	34, // 23: addonresolver.v1.GetStatusResponse.last_contact_time:type_name -> google.protobuf.Timestamp
-	0,  // 24: addonresolver.v1.FleetService.ListClusters:input_type -> addonresolver.v1.ListClustersRequest
-	4,  // 25: addonresolver.v1.FleetService.ListAddons:input_type -> addonresolver.v1.ListAddonsRequest
-	7,  // 26: addonresolver.v1.FleetService.ListClusterAddons:input_type -> addonresolver.v1.ListClusterAddonsRequest
-	11, // 27: addonresolver.v1.FleetService.ListImageUses:input_type -> addonresolver.v1.ListImageUsesRequest
-	13, // 28: addonresolver.v1.FleetService.ListFindings:input_type -> addonresolver.v1.ListFindingsRequest
-	16, // 29: addonresolver.v1.FleetService.ListMirrorCopies:input_type -> addonresolver.v1.ListMirrorCopiesRequest
-	19, // 30: addonresolver.v1.FleetService.Plan:input_type -> addonresolver.v1.PlanRequest
-	25, // 31: addonresolver.v1.FleetService.GetStatus:input_type -> addonresolver.v1.GetStatusRequest
-	1,  // 32: addonresolver.v1.FleetService.ListClusters:output_type -> addonresolver.v1.ListClustersResponse
-	5,  // 33: addonresolver.v1.FleetService.ListAddons:output_type -> addonresolver.v1.ListAddonsResponse
-	8,  // 34: addonresolver.v1.FleetService.ListClusterAddons:output_type -> addonresolver.v1.ListClusterAddonsResponse
-	12, // 35: addonresolver.v1.FleetService.ListImageUses:output_type -> addonresolver.v1.ListImageUsesResponse
-	14, // 36: addonresolver.v1.FleetService.ListFindings:output_type -> addonresolver.v1.ListFindingsResponse
-	17, // 37: addonresolver.v1.FleetService.ListMirrorCopies:output_type -> addonresolver.v1.ListMirrorCopiesResponse
-	20, // 38: addonresolver.v1.FleetService.Plan:output_type -> addonresolver.v1.PlanResponse
-	26, // 39: addonresolver.v1.FleetService.GetStatus:output_type -> addonresolver.v1.GetStatusResponse
-	32, // [32:40] is the sub-list for method output_type
-	24, // [24:32] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	30, // 5: addonresolver.v1.AddonSummary.action:type_name -> addonresolver.v1.Action
+	6,  // 6: addonresolver.v1.ListAddonsResponse.addons:type_name -> addonresolver.v1.Addon
+	9,  // 7: addonresolver.v1.ListClusterAddonsResponse.cluster_addons:type_name -> addonresolver.v1.ClusterAddon
+	31, // 8: addonresolver.v1.ClusterAddon.decision:type_name -> addonresolver.v1.ShouldInstallResponse
+	28, // 9: addonresolver.v1.ClusterAddon.registries:type_name -> addonresolver.v1.MirrorRule
+	10, // 10: addonresolver.v1.ClusterAddon.images:type_name -> addonresolver.v1.ImageUse
+	10, // 11: addonresolver.v1.ListImageUsesResponse.uses:type_name -> addonresolver.v1.ImageUse
+	15, // 12: addonresolver.v1.ListFindingsResponse.findings:type_name -> addonresolver.v1.Finding
+	18, // 13: addonresolver.v1.ListMirrorCopiesResponse.copies:type_name -> addonresolver.v1.MirrorCopy
+	32, // 14: addonresolver.v1.PlanRequest.matching:type_name -> addonresolver.v1.Matching
+	21, // 15: addonresolver.v1.PlanResponse.images:type_name -> addonresolver.v1.ImageChange
+	22, // 16: addonresolver.v1.PlanResponse.installs:type_name -> addonresolver.v1.InstallChange
+	24, // 17: addonresolver.v1.PlanResponse.new_findings:type_name -> addonresolver.v1.FindingChange
+	24, // 18: addonresolver.v1.PlanResponse.fixed_findings:type_name -> addonresolver.v1.FindingChange
+	23, // 19: addonresolver.v1.InstallChange.before:type_name -> addonresolver.v1.InstallOutcome
+	23, // 20: addonresolver.v1.InstallChange.after:type_name -> addonresolver.v1.InstallOutcome
+	33, // 21: addonresolver.v1.InstallOutcome.reason:type_name -> addonresolver.v1.Reason
+	30, // 22: addonresolver.v1.InstallOutcome.action:type_name -> addonresolver.v1.Action
+	32, // 23: addonresolver.v1.GetStatusResponse.matching:type_name -> addonresolver.v1.Matching
+	34, // 24: addonresolver.v1.GetStatusResponse.last_contact_time:type_name -> google.protobuf.Timestamp
+	0,  // 25: addonresolver.v1.FleetService.ListClusters:input_type -> addonresolver.v1.ListClustersRequest
+	4,  // 26: addonresolver.v1.FleetService.ListAddons:input_type -> addonresolver.v1.ListAddonsRequest
+	7,  // 27: addonresolver.v1.FleetService.ListClusterAddons:input_type -> addonresolver.v1.ListClusterAddonsRequest
+	11, // 28: addonresolver.v1.FleetService.ListImageUses:input_type -> addonresolver.v1.ListImageUsesRequest
+	13, // 29: addonresolver.v1.FleetService.ListFindings:input_type -> addonresolver.v1.ListFindingsRequest
+	16, // 30: addonresolver.v1.FleetService.ListMirrorCopies:input_type -> addonresolver.v1.ListMirrorCopiesRequest
+	19, // 31: addonresolver.v1.FleetService.Plan:input_type -> addonresolver.v1.PlanRequest
+	25, // 32: addonresolver.v1.FleetService.GetStatus:input_type -> addonresolver.v1.GetStatusRequest
+	1,  // 33: addonresolver.v1.FleetService.ListClusters:output_type -> addonresolver.v1.ListClustersResponse
+	5,  // 34: addonresolver.v1.FleetService.ListAddons:output_type -> addonresolver.v1.ListAddonsResponse
+	8,  // 35: addonresolver.v1.FleetService.ListClusterAddons:output_type -> addonresolver.v1.ListClusterAddonsResponse
+	12, // 36: addonresolver.v1.FleetService.ListImageUses:output_type -> addonresolver.v1.ListImageUsesResponse
+	14, // 37: addonresolver.v1.FleetService.ListFindings:output_type -> addonresolver.v1.ListFindingsResponse
+	17, // 38: addonresolver.v1.FleetService.ListMirrorCopies:output_type -> addonresolver.v1.ListMirrorCopiesResponse
+	20, // 39: addonresolver.v1.FleetService.Plan:output_type -> addonresolver.v1.PlanResponse
+	26, // 40: addonresolver.v1.FleetService.GetStatus:output_type -> addonresolver.v1.GetStatusResponse
+	33, // [33:41] is the sub-list for method output_type
+	25, // [25:33] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_addonresolver_v1_fleet_proto_init() }

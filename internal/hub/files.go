@@ -53,6 +53,13 @@ func LoadDemo(log *slog.Logger) (*Files, error) {
 	return LoadFiles([]string{"-"}, bytes.NewReader(demo), log)
 }
 
+// Empty returns a hub with no object, for the questions that need none.
+func Empty() *Files {
+	files := &Files{store: state.NewStore()}
+	files.store.Update(func(next *state.Snapshot) { next.Ready = true })
+	return files
+}
+
 // Store returns the hub, which is ready.
 func (f *Files) Store() *state.Store { return f.store }
 

@@ -39,7 +39,7 @@ type follower struct {
 func (f *follower) run(ctx context.Context) error {
 	for retry := minRetry; ctx.Err() == nil; {
 		// An API server that is starting has no CRDs yet, which must not read as an empty kind.
-		if err := f.live.probe(ctx); err != nil && !apierrors.IsUnauthorized(err) {
+		if err := f.live.Probe(ctx); err != nil && !apierrors.IsUnauthorized(err) {
 			f.following.Store(false)
 			pause(ctx, wait.Jitter(probePeriod, 1))
 			continue
@@ -109,7 +109,7 @@ func (f *follower) follow(ctx context.Context) error {
 		return cache.NewReflectorWithOptions(lw, &item{}, reflectorStore{f}, options).ListAndWatchWithContext(ctx)
 	}
 	// The API server may have restarted since the probe.
-	if err := f.live.probe(ctx); err != nil {
+	if err := f.live.Probe(ctx); err != nil {
 		return err
 	}
 	return errAbsent

@@ -105,7 +105,7 @@ func (l *Live) Run(ctx context.Context) error {
 		// one takes most of a minute to. So ask.
 		for {
 			asked := time.Now()
-			l.observe(asked, l.probe(ctx))
+			l.observe(asked, l.Probe(ctx))
 			if !pause(ctx, probePeriod) {
 				return nil
 			}
@@ -114,9 +114,9 @@ func (l *Live) Run(ctx context.Context) error {
 	return group.Wait()
 }
 
-// probe asks whether the API server is ready. On a hub that hides its health, any
+// Probe asks whether the API server is ready. On a hub that hides its health, any
 // answer of the API server's own shows that it is there.
-func (l *Live) probe(ctx context.Context) error {
+func (l *Live) Probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	var code int
@@ -164,17 +164,14 @@ func (l *Live) loseContactLocked(cause error) {
 }
 
 func (l *Live) awaitSync(ctx context.Context) error {
-	deadline := time.After(l.options.SyncTimeout)
-	for snapshot := l.store.Current(); !snapshot.Ready; snapshot = l.store.Current() {
-		select {
-		case <-snapshot.Changed():
-		case <-ctx.Done():
-			return nil
-		case <-deadline:
-			return l.syncError()
-		}
+	limited, cancel := context.WithTimeout(ctx, l.options.SyncTimeout)
+	defer cancel()
+	switch err := l.store.AwaitReady(limited); {
+	case err == nil:
+		l.observe(time.Now(), nil)
+	case ctx.Err() == nil:
+		return l.syncError()
 	}
-	l.observe(time.Now(), nil)
 	return nil
 }
 

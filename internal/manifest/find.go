@@ -30,9 +30,9 @@ func (p Place) String() string {
 
 // Image is a field that holds an image. Its Text need not be a valid reference.
 type Image struct {
-	// Kind and Name are those of the innermost object around it.
-	Kind, Name string
-	Place      Place
+	// Kind, Namespace and Name are those of the innermost object around it.
+	Kind, Namespace, Name string
+	Place                 Place
 	// Holder names the container, the volume, the variable or the path.
 	Holder string
 	Text   string
@@ -80,7 +80,7 @@ func Find(text string, paths ...Path) ([]Image, error) {
 
 // An object is the innermost Kubernetes object around a node.
 type object struct {
-	kind, name string
+	kind, namespace, name string
 	// depth is the length of the finder's trail at the object's root.
 	depth int
 }
@@ -112,7 +112,8 @@ func (f *finder) walk(node *yaml.Node, in object, kind string) {
 		kind = own
 	}
 	if kind != "" {
-		in = object{kind: kind, name: textOf(field(field(node, "metadata"), "name")), depth: len(f.trail)}
+		metadata := field(node, "metadata")
+		in = object{kind: kind, namespace: textOf(field(metadata, "namespace")), name: textOf(field(metadata, "name")), depth: len(f.trail)}
 	}
 	if kind != "CustomResourceDefinition" && kind != "ConfigMap" && kind != "Secret" {
 		f.walkFields(node, in, kind)
@@ -202,7 +203,7 @@ func (f *finder) add(node *yaml.Node, in object, place Place, holder string) {
 		f.claimed[node] = true
 	}
 	f.images = append(f.images, Image{
-		Kind: clip(cmp.Or(in.kind, "?")), Name: clip(in.name), Place: place, Holder: clip(holder),
+		Kind: clip(cmp.Or(in.kind, "?")), Namespace: clip(in.namespace), Name: clip(in.name), Place: place, Holder: clip(holder),
 		Text: node.Value, line: node.Line, column: node.Column,
 	})
 }

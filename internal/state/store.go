@@ -81,3 +81,15 @@ func (s *Store) Follow(ctx context.Context, rest int, work func(*Hub)) {
 		}
 	}
 }
+
+// AwaitReady returns once the store is ready, or with the cause of ctx's end.
+func (s *Store) AwaitReady(ctx context.Context) error {
+	for snapshot := s.Current(); !snapshot.Ready; snapshot = s.Current() {
+		select {
+		case <-snapshot.Changed():
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,101 @@
+// Package auth asks a hub's API server who a caller is and what it may see.
+//
+// It uses the review APIs and Kubernetes' certificate authenticator, but not the
+// delegating authenticator of k8s.io/apiserver: that one lets anonymous callers in
+// by default, and forgets every caller as soon as the API server is away.
+package auth
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"golang.org/x/time/rate"
+	"k8s.io/apiserver/pkg/authentication/request/x509"
+	authenticationclient "k8s.io/client-go/kubernetes/typed/authentication/v1"
+	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
+	"k8s.io/client-go/rest"
+)
+
+// The errors of a [Guard].
+var (
+	ErrUnauthenticated = errors.New("no valid credentials; send a bearer token or a client certificate that the hub accepts")
+	ErrForbidden       = errors.New("permission denied")
+	ErrUnavailable     = errors.New("the API server can't be asked about this caller now; try again")
+	ErrBusy            = errors.New("too many reviews of unknown callers and permissions")
+)
+
+// The limits on reviews, a second and at once. New tokens have a budget of their
+// own, so that a flood of bad ones can't hold up the callers that are known.
+const (
+	newTokenRate, newTokenBurst = 100, 1000
+	reviewRate, reviewBurst     = 500, 5000
+	callerRate, callerBurst     = 50, 500
+)
+
+// Options configure a [Guard].
+type Options struct {
+	// ClientCA gives the roots of client certificates. If nil, only tokens count.
+	ClientCA x509.VerifyOptionFunc
+	// Audiences that a token must have one of. If empty, the API server's own.
+	Audiences []string
+	// TTL is how long a review that succeeded holds.
+	TTL time.Duration
+	// OutageGrace is how long it holds while it can't be renewed.
+	OutageGrace time.Duration
+	Log         *slog.Logger
+}
+
+// Guard authenticates and authorises callers. It is safe for concurrent use.
+type Guard struct {
+	options      Options
+	tokenReviews authenticationclient.TokenReviewInterface
+	accessReview authorizationclient.SubjectAccessReviewInterface
+
+	callers *memo[[32]byte, *Caller]
+	grants  *memo[grantKey, struct{}]
+
+	newTokens, reviews *rate.Limiter
+	complaints         rate.Sometimes
+}
+
+// NewGuard returns a guard that asks the API server of config.
+func NewGuard(config *rest.Config, options Options) (*Guard, error) {
+	config = rest.CopyConfig(config)
+	config.QPS = -1 // the guard has its own limits, which refuse and don't queue
+	authentication, err := authenticationclient.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	authorization, err := authorizationclient.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Guard{
+		options:      options,
+		tokenReviews: authentication.TokenReviews(),
+		accessReview: authorization.SubjectAccessReviews(),
+		callers:      newMemo[[32]byte, *Caller](options),
+		grants:       newMemo[grantKey, struct{}](options),
+		newTokens:    rate.NewLimiter(newTokenRate, newTokenBurst),
+		reviews:      rate.NewLimiter(reviewRate, reviewBurst),
+		complaints:   rate.Sometimes{Interval: 10 * time.Second},
+	}, nil
+}
+
+// TTL returns how long a review holds.
+func (g *Guard) TTL() time.Duration { return g.options.TTL }
+
+func spend(budget *rate.Limiter) error {
+	if !budget.Allow() {
+		return fmt.Errorf("%w: the limit is %v a second; try again", ErrBusy, budget.Limit())
+	}
+	return nil
+}
+
+// failed logs why a review could not be made. The caller learns only that it couldn't.
+func (g *Guard) failed(review string, err error) error {
+	g.complaints.Do(func() { g.options.Log.Warn("a review failed", "kind", review, "error", err) })
+	return ErrUnavailable
+}

@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+
+	"github.com/aymanbagabas/go-udiff"
+	"github.com/google/renameio/v2/maybe"
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/status"
+
+	apiv1 "github.com/addon-resolver/addon-resolver/api/v1"
+	"github.com/addon-resolver/addon-resolver/internal/imageref"
+)
+
+type rewriteCommand struct {
+	askFlags
+	cluster, addon           string
+	rules                    apiv1.Matching
+	retags, setImages, paths []string
+	inPlace, diff            bool
+}
+
+func newRewrite() *cobra.Command {
+	var r rewriteCommand
+	cmd := &cobra.Command{
+		Use:   "rewrite [--cluster C --addon A] [--retag OLD=NEW] [FILE...]",
+		Short: "Resolve every image in manifests, and change no other byte",
+		Long: `Resolve every image in manifests, and change no other byte.
+
+It reads files, folders or stdin, and writes to stdout. Without --cluster it needs
+no hub, and applies only --set-image and --retag. It works as a Helm post-renderer,
+and as a kustomize function whose ConfigMap holds these flags.`,
+		Example: `  helm template my-chart | addon-resolver rewrite --cluster edge-1 --addon agent
+  addon-resolver rewrite --retag 4.10-dirty=4.10 --in-place manifests/`,
+		RunE: r.run,
+	}
+	r.add(cmd)
+	r.addPair(cmd, &r.cluster, &r.addon)
+	addMatching(cmd, &r.rules, matchingUsage)
+	addPaths(cmd, &r.paths)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&r.retags, "retag", nil, "give every image that has one tag another version, as `OLD=NEW` (repeatable)")
+	flags.StringArrayVar(&r.setImages, "set-image", nil, "replace a repository's images, as `REPO=REF`; beats --retag (repeatable)")
+	flags.BoolVarP(&r.inPlace, "in-place", "i", false, "replace each file, atomically")
+	flags.BoolVar(&r.diff, "diff", false, "print the differences, and exit with 1 if there are any")
+	cmd.MarkFlagsMutuallyExclusive("in-place", "diff", "output")
+	return cmd
+}
+
+func addPaths(cmd *cobra.Command, target *[]string) {
+	cmd.Flags().StringArrayVar(target, "path", nil, "a further field that holds an image, as `KIND:PATH`, such as Prometheus:spec.image (repeatable)")
+}
+
+func (r *rewriteCommand) run(cmd *cobra.Command, files []string) error {
+	if r.inPlace && (len(files) == 0 || slices.Contains(files, "-")) {
+		return errors.New("--in-place needs files, not stdin")
+	}
+	inputs, err := readInputs(cmd, files, r.from)
+	if err != nil {
+		return err
+	}
+	if len(files) == 0 {
+		if err := applyFunctionConfig(cmd, inputs[0].text); err != nil {
+			return err
+		}
+	}
+	request, err := r.request(cmd)
+	if err != nil {
+		return err
+	}
+	r.noHub = r.cluster == ""
+	return r.ask(cmd, func(ctx context.Context, s services) error {
+		// Nothing is written unless every input can be.
+		all := &apiv1.RewriteManifestsResponse{}
+		texts := make([]string, len(inputs))
+		for i, in := range inputs {
+			request.Manifests = in.text
+			response, err := s.RewriteManifests(ctx, request)
+			if err != nil {
+				return fmt.Errorf("%s: %s", in.name, status.Convert(err).Message())
+			}
+			texts[i] = in.bom + response.GetManifests()
+			all.Images, all.Warnings = append(all.Images, response.GetImages()...), append(all.Warnings, response.GetWarnings()...)
+			all.Fingerprint = response.GetFingerprint()
+		}
+		warn(cmd, all.GetWarnings())
+		switch {
+		case r.inPlace:
+			return replaceFiles(inputs, texts)
+		case r.diff:
+			return printDiffs(cmd.OutOrStdout(), inputs, texts)
+		}
+		all.Manifests = joinDocuments(texts)
+		return r.format.print(cmd, all, func(out *bytes.Buffer) error {
+			_, err := out.WriteString(all.GetManifests())
+			return err
+		})
+	})
+}
+
+func (r *rewriteCommand) request(cmd *cobra.Command) (*apiv1.RewriteManifestsRequest, error) {
+	// An unset shell variable must not let public images through as if they were resolved.
+	if (r.cluster == "" || r.addon == "") && (cmd.Flags().Changed("cluster") || cmd.Flags().Changed("addon") || !r.isLive()) {
+		return nil, errors.New("to apply a hub's rules, name both --cluster and --addon")
+	}
+	request := &apiv1.RewriteManifestsRequest{Cluster: r.cluster, Addon: r.addon, Matching: r.rules}
+	override := func(match *apiv1.OverrideMatch, to imageref.Ref) {
+		request.Overrides = append(request.Overrides, &apiv1.Override{Match: match, Set: &apiv1.OverrideSet{Repository: to.Name, Tag: to.Tag, Digest: to.Digest}})
+	}
+	for _, value := range r.setImages {
+		repository, image, err := cut(value, "=", "REPO=REF")
+		if err != nil {
+			return nil, fmt.Errorf("--set-image: %w", err)
+		}
+		to, err := imageref.Parse(image)
+		if err != nil {
+			return nil, fmt.Errorf("--set-image: %w", err)
+		}
+		from := imageref.Split(repository)
+		if from.Digest != "" {
+			return nil, fmt.Errorf("--set-image: %q has a digest; name the repository, with or without a tag", repository)
+		}
+		override(&apiv1.OverrideMatch{Repository: from.Name, Tag: from.Tag}, to)
+	}
+	for _, value := range r.retags {
+		tag, version, err := cut(value, "=", "OLD=NEW")
+		if err != nil {
+			return nil, fmt.Errorf("--retag: %w", err)
+		}
+		to, err := imageref.Ref{Name: "any"}.WithVersion(version)
+		if err != nil {
+			return nil, fmt.Errorf("--retag: %w", err)
+		}
+		override(&apiv1.OverrideMatch{Tag: tag}, imageref.Ref{Tag: to.Tag, Digest: to.Digest})
+	}
+	for _, value := range r.paths {
+		kind, path, err := cut(value, ":", "KIND:PATH")
+		if err != nil {
+			return nil, fmt.Errorf("--path: %w", err)
+		}
+		request.Paths = append(request.Paths, &apiv1.ImagePath{Kind: kind, Path: path})
+	}
+	return request, nil
+}
+
+// replaceFiles replaces the files that changed. Each keeps its mode, and a link stays a link.
+func replaceFiles(inputs []input, texts []string) error {
+	for i, in := range inputs {
+		if texts[i] == in.bom+in.text {
+			continue
+		}
+		target, err := filepath.EvalSymlinks(in.name)
+		if err != nil {
+			return err
+		}
+		if err := maybe.WriteFile(target, []byte(texts[i]), 0o600); err != nil {
+			return fmt.Errorf("%s: %w", in.name, err)
+		}
+	}
+	return nil
+}
+
+func printDiffs(out io.Writer, inputs []input, texts []string) (found error) {
+	for i, in := range inputs {
+		if diff := udiff.Unified(printable(in.name), printable(in.name), in.bom+in.text, texts[i]); diff != "" {
+			if _, err := io.WriteString(out, diff); err != nil {
+				return err
+			}
+			found = errFound
+		}
+	}
+	return found
+}

@@ -1,0 +1,103 @@
+package server
+
+import (
+	"context"
+	"embed"
+	"io"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"net/http/pprof"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/addon-resolver/addon-resolver/internal/auth"
+	"github.com/addon-resolver/addon-resolver/internal/transport"
+)
+
+//go:embed openapi.swagger.json web
+var embedded embed.FS
+
+// contentSecurityPolicy lets the page load its own files and call its own API, and
+// nothing else. With trusted types, a script that tried to write markup would fail.
+const contentSecurityPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+
+func (s *Server) httpServer(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: transport.HeaderTimeout,
+		ReadTimeout:       time.Minute,
+		IdleTimeout:       transport.IdleTimeout,
+		MaxHeaderBytes:    transport.MaxHeaderSize,
+		ErrorLog:          slog.NewLogLogger(s.options.Log.Handler(), slog.LevelWarn),
+	}
+}
+
+// httpHandler serves REST and the page. The page and the OpenAPI file are the same
+// on every hub, so they need no credentials.
+func (s *Server) httpHandler(ctx context.Context) (http.Handler, error) {
+	api, err := s.newGateway(ctx)
+	if err != nil {
+		return nil, err
+	}
+	page, err := fs.Sub(embedded, "web")
+	if err != nil {
+		return nil, err
+	}
+	mux, scrape := s.probes(), s.scrapeHandler()
+	mux.Handle("/v1/", api)
+	mux.Handle("/", http.FileServerFS(page))
+	mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, r *http.Request) {
+		http.ServeFileFS(w, r, embedded, "openapi.swagger.json")
+	})
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+		caller, _, err := s.gate.admit(r.Context(), httpOrigin(r))
+		if err == nil {
+			err = s.gate.authorize(r.Context(), caller, auth.Access{Verb: auth.List})
+		}
+		if err != nil {
+			api.fail(w, r, err)
+			return
+		}
+		scrape.ServeHTTP(w, r)
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", contentSecurityPolicy)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		mux.ServeHTTP(w, r)
+	}), nil
+}
+
+// opsHandler serves the kubelet and Prometheus. Nothing there names a cluster or an image.
+func (s *Server) opsHandler() http.Handler {
+	mux := s.probes()
+	mux.Handle("GET /metrics", s.scrapeHandler())
+	if s.options.Profiling {
+		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
+		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+	}
+	return mux
+}
+
+func (s *Server) scrapeHandler() http.Handler {
+	return promhttp.HandlerFor(s.options.Registry, promhttp.HandlerOpts{})
+}
+
+// probes never look at the API server: while it is away, the last state is the best answer there is.
+func (s *Server) probes() *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		switch {
+		case s.draining.Load():
+			http.Error(w, "stopping", http.StatusServiceUnavailable)
+		case !s.options.Source.Store().Current().Ready:
+			http.Error(w, "reading the hub", http.StatusServiceUnavailable)
+		default:
+			_, _ = io.WriteString(w, "ok\n")
+		}
+	})
+	return mux
+}

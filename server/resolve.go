@@ -1,0 +1,169 @@
+package server
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+
+	"golang.org/x/sync/semaphore"
+
+	apiv1 "github.com/addon-resolver/addon-resolver/api/v1"
+	"github.com/addon-resolver/addon-resolver/internal/auth"
+	"github.com/addon-resolver/addon-resolver/internal/hub"
+	"github.com/addon-resolver/addon-resolver/internal/manifest"
+	"github.com/addon-resolver/addon-resolver/resolver"
+)
+
+type resolverService struct {
+	apiv1.UnimplementedResolverServiceServer
+	source   hub.Source
+	resolver *resolver.Resolver
+	metrics  *metrics
+	gate     *gate
+	feed     *feed
+	// parsing bounds the bytes of manifests in work at once, as a tree is far larger than its text.
+	parsing *semaphore.Weighted
+}
+
+func newResolverService(s *Server) *resolverService {
+	return &resolverService{
+		source: s.options.Source, resolver: s.options.Resolver, metrics: s.metrics, gate: s.gate,
+		feed:    &feed{store: s.options.Source.Store(), resolver: s.options.Resolver},
+		parsing: semaphore.NewWeighted(manifest.MaxSize),
+	}
+}
+
+// A question is a request about one cluster and addon.
+type question interface {
+	pairRequest
+	GetClusterResourceVersion() string
+	GetAddonResourceVersion() string
+}
+
+func heldBy(q question) hub.Held {
+	return hub.Held{Cluster: q.GetCluster(), Addon: q.GetAddon(), ClusterVersion: q.GetClusterResourceVersion(), AddonVersion: q.GetAddonResourceVersion()}
+}
+
+// pair looks up a cluster and addon, in a state at least as new as the caller's.
+func (s *resolverService) pair(ctx context.Context, held hub.Held) (resolver.Pair, error) {
+	current, err := s.source.Await(ctx, held)
+	if err != nil {
+		return resolver.Pair{}, err
+	}
+	return s.resolver.Pair(current, held.Cluster, held.Addon)
+}
+
+func (s *resolverService) ResolveImage(ctx context.Context, request *apiv1.ResolveImageRequest) (*apiv1.ResolveImageResponse, error) {
+	pair, err := s.pair(ctx, heldBy(request))
+	if err != nil {
+		return nil, err
+	}
+	response := &apiv1.ResolveImageResponse{Fingerprint: fingerprintText(pair.Fingerprint())}
+	if err := s.resolve(&pair, request, response); err != nil {
+		return nil, err
+	}
+	return response, nil
+}
+
+// resolve fills in all of a response but its fingerprint.
+func (s *resolverService) resolve(pair *resolver.Pair, request *apiv1.ResolveImageRequest, response *apiv1.ResolveImageResponse) error {
+	matching, err := matchingOf(request.GetMatching())
+	if err != nil {
+		return err
+	}
+	answer, err := pair.Image(resolver.Question{
+		Image: request.GetImage(), Version: request.GetVersion(), Current: request.GetCurrentImage(), Matching: matching, Explain: request.GetExplain(),
+	})
+	if err != nil {
+		return err
+	}
+	s.metrics.resolutions[answer.Source].Inc()
+	response.Image, response.Source, response.Change = answer.Image, apiv1.Source(answer.Source), apiv1.Change(answer.Change)
+	response.PullSecret = secretMessage(pair.PullSecret())
+	response.Warnings, response.Steps = convert(answer.Warnings, warningMessage), convert(answer.Steps, stepMessage)
+	return nil
+}
+
+func (s *resolverService) ResolveImages(ctx context.Context, batch *apiv1.ResolveImagesRequest) (*apiv1.ResolveImagesResponse, error) {
+	requests := batch.GetRequests()
+	if len(requests) > maxBatch {
+		return nil, overLimit("requests in a batch; split it", maxBatch)
+	}
+	if !s.source.Store().Current().Ready {
+		return nil, hub.ErrNotReady
+	}
+	caller, _ := ctx.Value(callerContextKey{}).(*auth.Caller)
+	// The items share one wait, however many of them are ahead of us.
+	ctx, cancel := context.WithTimeout(ctx, hub.MaxWait)
+	defer cancel()
+
+	// One allocation holds the three messages of every result.
+	slots := make([]struct {
+		result   apiv1.ResolveImageResult
+		choice   apiv1.ResolveImageResult_Response
+		response apiv1.ResolveImageResponse
+	}, len(requests))
+	results := make([]*apiv1.ResolveImageResult, len(requests))
+	var (
+		last        hub.Held
+		pair        resolver.Pair
+		pairErr     error
+		fingerprint string
+		steps       int
+	)
+	for i, request := range requests {
+		if held := heldBy(request); i == 0 || held != last {
+			last, pairErr = held, s.gate.authorize(ctx, caller, auth.Access{Verb: auth.Get, Cluster: held.Cluster, Addon: held.Addon})
+			if errors.Is(pairErr, auth.ErrUnavailable) {
+				return nil, pairErr // each further item would wait for the same failure
+			}
+			if pairErr == nil {
+				pair, pairErr = s.pair(ctx, held)
+			}
+			if pairErr == nil {
+				fingerprint = fingerprintText(pair.Fingerprint())
+			}
+		}
+		slot, err := &slots[i], pairErr
+		results[i] = &slot.result
+		if err == nil {
+			err = s.resolve(&pair, request, &slot.response)
+		}
+		if err != nil {
+			code, reason := classify(err)
+			slot.result.Result = &apiv1.ResolveImageResult_Error{Error: &apiv1.Error{Code: int32(code), Reason: reason, Message: err.Error()}}
+			continue
+		}
+		if steps += len(slot.response.GetSteps()); steps > maxBatchSteps {
+			return nil, overLimit("explained steps in a batch; split it", maxBatchSteps)
+		}
+		slot.response.Fingerprint, slot.choice.Response, slot.result.Result = fingerprint, &slot.response, &slot.choice
+	}
+	return &apiv1.ResolveImagesResponse{Results: results}, nil
+}
+
+func (s *resolverService) ShouldInstall(ctx context.Context, request *apiv1.ShouldInstallRequest) (*apiv1.ShouldInstallResponse, error) {
+	selector, err := resolver.ParseSelector(request.GetSelector())
+	if err != nil {
+		return nil, err
+	}
+	pair, err := s.pair(ctx, heldBy(request))
+	if err != nil {
+		return nil, err
+	}
+	decision, err := pair.Install(selector)
+	if err != nil {
+		return nil, err
+	}
+	s.metrics.decisions[decision.Reason].Inc()
+	return decisionMessage(&pair, decision), nil
+}
+
+func fingerprintText(fingerprint uint64) string {
+	var raw [8]byte
+	var text [16]byte
+	binary.BigEndian.PutUint64(raw[:], fingerprint)
+	hex.Encode(text[:], raw[:])
+	return string(text[:])
+}

@@ -1,0 +1,185 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/health"
+	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/reflection"
+	"google.golang.org/grpc/test/bufconn"
+
+	apiv1 "github.com/addon-resolver/addon-resolver/api/v1"
+	"github.com/addon-resolver/addon-resolver/internal/auth"
+	"github.com/addon-resolver/addon-resolver/internal/hub"
+	"github.com/addon-resolver/addon-resolver/internal/transport"
+	"github.com/addon-resolver/addon-resolver/resolver"
+)
+
+// drainTimeout is how long calls under way may take once the server stops.
+const drainTimeout = 10 * time.Second
+
+// Options configure a [Server]. Source, Resolver and Log are needed.
+type Options struct {
+	Source   hub.Source
+	Resolver *resolver.Resolver
+	Log      *slog.Logger
+	// Registry gets the server's metrics, and is what /metrics shows.
+	Registry *prometheus.Registry
+	// Guard checks every call. If nil, anyone may ask.
+	Guard *auth.Guard
+	// TLS applies to the gRPC and HTTP listeners.
+	TLS *tls.Config
+	// CallerRate is the calls a second, and CallerStreams the open streams, that
+	// each caller may have. Zero is no limit.
+	CallerRate, CallerStreams int
+	// MaxConnectionAge is how long a gRPC connection lasts. Zero is for ever.
+	MaxConnectionAge time.Duration
+	// ShutdownDelay is how long the server goes on after it has turned unready.
+	ShutdownDelay time.Duration
+	// Profiling serves /debug/pprof on the metrics listener.
+	Profiling bool
+}
+
+// Listeners are where a [Server] serves. Any may be nil.
+type Listeners struct {
+	GRPC, HTTP net.Listener
+	// Metrics serves the probes and /metrics, without TLS or authentication.
+	Metrics net.Listener
+}
+
+// Server answers over gRPC and REST.
+type Server struct {
+	options Options
+	metrics *metrics
+	gate    *gate
+	health  *health.Server
+
+	// public serves the network. local serves conn, the in-memory connection of the
+	// gateway and the CLI, and is the only one that believes a forwarded caller.
+	public, local *grpc.Server
+	pipe          *bufconn.Listener
+	conn          *grpc.ClientConn
+
+	draining   atomic.Bool
+	endStreams context.CancelFunc
+}
+
+// New returns a server. It serves nothing before Serve, and the caller runs the source.
+func New(options Options) (*Server, error) {
+	options.Registry = cmp.Or(options.Registry, prometheus.NewRegistry())
+	s := &Server{options: options, metrics: newMetrics(options), health: health.NewServer(), pipe: bufconn.Listen(256 << 10)}
+	var streams context.Context
+	streams, s.endStreams = context.WithCancel(context.Background())
+	s.gate = newGate(options, streams)
+
+	publicOptions := transport.ServerOptions(options.MaxConnectionAge)
+	if options.TLS != nil {
+		publicOptions = append(publicOptions, grpc.Creds(credentials.NewTLS(options.TLS)))
+	}
+	s.public = grpc.NewServer(append(publicOptions, s.interceptors(directOrigin)...)...)
+	s.local = grpc.NewServer(append(s.interceptors(forwardedOrigin), grpc.MaxRecvMsgSize(transport.MaxMessageSize))...)
+
+	resolverService, fleetService := newResolverService(s), &fleetService{options: options}
+	for _, server := range []*grpc.Server{s.public, s.local} {
+		apiv1.RegisterResolverServiceServer(server, resolverService)
+		apiv1.RegisterFleetServiceServer(server, fleetService)
+	}
+	healthv1.RegisterHealthServer(s.public, s.health)
+	reflection.Register(s.public)
+	s.setHealth(healthv1.HealthCheckResponse_NOT_SERVING)
+	s.metrics.grpc.InitializeMetrics(s.public)
+
+	var err error
+	s.conn, err = grpc.NewClient("passthrough:///local",
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return s.pipe.DialContext(ctx) }),
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(1<<30)))
+	return s, err
+}
+
+// Conn returns an in-memory connection to the services, which works during Serve.
+func (s *Server) Conn() grpc.ClientConnInterface { return s.conn }
+
+// Serve serves until ctx ends. Then it turns unready, waits for the shutdown delay,
+// ends its streams, and gives the calls under way a bounded time. Call it once.
+func (s *Server) Serve(ctx context.Context, listeners Listeners) error {
+	handler, err := s.httpHandler(ctx)
+	if err != nil {
+		return err
+	}
+	web, ops := s.httpServer(handler), s.httpServer(s.opsHandler())
+	group, ctx := errgroup.WithContext(ctx)
+	serve := func(listener net.Listener, serve func(net.Listener) error) {
+		if listener == nil {
+			return
+		}
+		group.Go(func() error {
+			if err := serve(listener); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, grpc.ErrServerStopped) {
+				return err
+			}
+			return nil
+		})
+	}
+	serve(s.pipe, s.local.Serve)
+	serve(listeners.GRPC, s.public.Serve)
+	serve(listeners.Metrics, ops.Serve)
+	if web.TLSConfig = s.options.TLS.Clone(); web.TLSConfig != nil {
+		serve(listeners.HTTP, func(l net.Listener) error { return web.ServeTLS(l, "", "") })
+	} else {
+		serve(listeners.HTTP, web.Serve)
+	}
+	if listeners.HTTP != nil || listeners.Metrics != nil {
+		group.Go(func() error {
+			s.metrics.followFindings(ctx, s.options)
+			return nil
+		})
+	}
+	group.Go(func() error {
+		if s.options.Source.Store().AwaitReady(ctx) == nil {
+			s.setHealth(healthv1.HealthCheckResponse_SERVING)
+		}
+		<-ctx.Done()
+		s.stop(context.WithoutCancel(ctx), web)
+		return ops.Close()
+	})
+	return group.Wait()
+}
+
+func (s *Server) setHealth(status healthv1.HealthCheckResponse_ServingStatus) {
+	for _, service := range []string{"", apiv1.ResolverService_ServiceDesc.ServiceName, apiv1.FleetService_ServiceDesc.ServiceName} {
+		s.health.SetServingStatus(service, status)
+	}
+}
+
+func (s *Server) stop(ctx context.Context, web *http.Server) {
+	s.draining.Store(true)
+	s.health.Shutdown()
+	time.Sleep(s.options.ShutdownDelay)
+	s.endStreams()
+
+	ctx, cancel := context.WithTimeout(ctx, drainTimeout)
+	defer cancel()
+	defer context.AfterFunc(ctx, s.public.Stop)()
+	var wg sync.WaitGroup
+	wg.Go(s.public.GracefulStop)
+	if web.Shutdown(ctx) != nil {
+		_ = web.Close() // the time is up
+	}
+	wg.Wait()
+	_ = s.conn.Close() // it fails only if closed twice
+	s.local.Stop()
+}
