@@ -49,6 +49,9 @@ func (p *Pair) Images() []Image {
 	for _, deployed := range p.deployed {
 		image := p.trace(deployed, templated)
 		image.Deployed = deployed
+		if i := slices.IndexFunc(templated, func(t Image) bool { return t.Original == image.Original }); i >= 0 {
+			image.Warnings = templated[i].Warnings
+		}
 		images = append(images, image)
 	}
 	for _, t := range templated {

@@ -63,17 +63,20 @@ type Cause struct {
 type planner struct {
 	Plan
 	before, after *Fleet
+	// live is the hub with its statuses, whose rules the deployed images came from.
+	live *state.Hub
 	// untraced counts deployed images that can't be followed through the change.
 	untraced int
 }
 
 // Preview compares a hub with a changed copy of it. Both sides are taken as OCM
 // will have reconciled them, so a rollout under way is not put down to the change.
-func Preview(current *state.Hub, matching resolver.Matching, change Change) Plan {
-	current = current.Reconciled()
+func Preview(live *state.Hub, matching resolver.Matching, change Change) Plan {
+	current := live.Reconciled()
 	changed, notes := apply(current, change)
 	p := planner{
 		Plan:   Plan{Images: map[ImageChange][]string{}, Installs: map[InstallChange][]string{}, Notes: notes},
+		live:   live,
 		before: New(current, matching),
 		after:  New(changed, cmp.Or(change.Matching, matching)),
 	}
@@ -138,41 +141,64 @@ func (p *planner) compare(cluster, addon string) {
 	if !before.Active() && !after.Active() {
 		return
 	}
-	record := func(original, was, will string) {
-		change := ImageChange{addon, original, before.image(was), after.image(will)}
-		if clusters := p.Images[change]; change.Before != change.After && (len(clusters) == 0 || clusters[len(clusters)-1] != cluster) {
-			p.Images[change] = append(clusters, cluster)
+	images := p.trace(&before)
+	// successors maps each known image to the one that the addon will ship in its place.
+	successors := map[string]string{}
+	for _, image := range images {
+		if image.Deployed != "" && image.Original != "" {
+			successors[image.Original] = image.Original
 		}
 	}
 	// A template's image is followed by its container, since the change may edit the image itself.
 	was, will := before.templateImages(), after.templateImages()
-	successors := map[string]string{}
-	for container, original := range was {
-		record(original, original, will[container])
-		successors[original] = max(successors[original], will[container])
+	for _, container := range slices.Sorted(maps.Keys(was)) {
+		successors[was[container]] = cmp.Or(will[container], successors[was[container]])
+	}
+	record := func(original, from, to string) {
+		change := ImageChange{addon, original, before.image(from), after.image(to)}
+		if change.Before != change.After {
+			p.Images[change] = appendOnce(p.Images[change], cluster)
+		}
+	}
+	for original, successor := range successors {
+		record(original, original, successor)
 	}
 	for container, original := range will {
-		if _, both := was[container]; !both {
+		if _, known := successors[original]; !known && (was[container] == "" || successors[was[container]] != original) {
 			record(original, "", original)
 		}
 	}
+	if before.exists && after.exists {
+		p.redeploy(p.after, &after, images, successors)
+	}
+}
+
+// trace returns a pair's images before the change. During a rollout the deployed
+// ones came from another config than the one that the plan starts from.
+func (p *planner) trace(before *side) []Image {
 	if !before.exists {
-		return
+		return nil
 	}
-	images := before.Images()
-	for _, image := range images {
-		if _, templated := successors[image.Original]; image.Original != "" && !templated {
-			record(image.Original, image.Original, image.Original)
-		}
+	rolling := before.Pair
+	rolling.Pair, _ = p.before.resolver.Pair(p.live, before.Cluster, before.Addon) // the cluster exists
+	images := rolling.Images()
+	if rolling.InForce() != before.InForce() {
+		p.redeploy(p.before, before, images, nil)
 	}
-	if after.exists {
-		p.redeploy(&after, images, successors)
+	return images
+}
+
+// appendOnce adds a cluster to a sorted list that may end with it already.
+func appendOnce(clusters []string, cluster string) []string {
+	if cluster == "" || len(clusters) > 0 && clusters[len(clusters)-1] == cluster {
+		return clusters
 	}
+	return append(clusters, cluster)
 }
 
 // redeploy does to the ManifestWorks what the addon's manager will: an image that
 // follows the resolver now will follow it after the change. Any other stays.
-func (p *planner) redeploy(after *side, images []Image, successors map[string]string) {
+func (p *planner) redeploy(f *Fleet, after *side, images []Image, successors map[string]string) {
 	skipped := map[string]bool{}
 	for _, image := range after.TemplateImages(nil) {
 		skipped[image.Text] = skipped[image.Text] || !image.MirroredByOCM
@@ -196,7 +222,7 @@ func (p *planner) redeploy(after *side, images []Image, successors map[string]st
 			deployed = append(deployed, cmp.Or(after.image(original).Image, text))
 		}
 	}
-	p.after.deployed[state.Key{Namespace: after.Cluster, Name: after.Addon}] = union(deployed, nil)
+	f.deployed[state.Key{Namespace: after.Cluster, Name: after.Addon}] = union(deployed, nil)
 }
 
 func (s *side) install() InstallOutcome {
@@ -227,11 +253,11 @@ func (s *side) image(original string) ImageOutcome {
 	return ImageOutcome{Image: image.Image}
 }
 
-func (s *side) templateImages() map[[2]string]string {
-	images := map[[2]string]string{}
+func (s *side) templateImages() map[string]string {
+	images := map[string]string{}
 	if s.exists {
 		for _, image := range s.TemplateImages(nil) {
-			images[[2]string{image.Object, image.Container}] = image.Text
+			images[image.Object+" "+image.Container] = image.Text
 		}
 	}
 	return images
@@ -254,11 +280,7 @@ func missingFrom(a, b []Finding) map[Cause][]string {
 		if finding.Cluster == "" {
 			cause.Text = finding.Error.Error()
 		}
-		clusters := groups[cause]
-		if finding.Cluster != "" && (len(clusters) == 0 || clusters[len(clusters)-1] != finding.Cluster) {
-			clusters = append(clusters, finding.Cluster)
-		}
-		groups[cause] = clusters
+		groups[cause] = appendOnce(groups[cause], finding.Cluster)
 	}
 	return groups
 }

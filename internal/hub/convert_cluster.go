@@ -89,9 +89,10 @@ type placementWire struct {
 func (w *placementWire) meta() *metadata { return &w.Metadata }
 
 func (w *placementWire) record(*converter) state.Record {
+	_ = w.Spec.Canonicalize() // if it is absent, it stays so
 	return &state.Placement{
 		Misconfigured: conditionStatus(w.Status.Conditions, "PlacementMisconfigured") == "True",
-		Spec:          state.DigestOf(specHash(w.Spec)),
+		Spec:          state.DigestOf(string(w.Spec)),
 	}
 }
 

@@ -1,8 +1,6 @@
 package hub
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,47 +17,26 @@ const (
 	addonNamespaceLabel = "open-cluster-management.io/addon-namespace"
 )
 
-// A hashed is a spec together with its hash.
-type hashed[Spec any] struct {
-	spec Spec
-	hash string
-}
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (h *hashed[Spec]) UnmarshalJSON(data []byte) error {
-	h.hash = specHash(data)
-	return unmarshal(data, &h.spec)
-}
-
-// specHash hashes a spec as OCM does: compact JSON with sorted keys, escaped as by encoding/json.
-func specHash(spec jsontext.Value) string {
-	spec = spec.Clone()
-	// The spec was just read as JSON, or is absent and hashes as nothing.
-	_ = spec.Format(jsontext.AllowDuplicateNames(true), jsontext.ReorderRawObjects(true), jsontext.EscapeForHTML(true), jsontext.EscapeForJS(true))
-	sum := sha256.Sum256(spec)
-	return hex.EncodeToString(sum[:])
-}
-
-func revision(meta *metadata, hash string) state.Revision {
-	return state.Revision{Generation: meta.Generation, ResourceVersion: meta.ResourceVersion, SpecHash: hash}
+func revision(meta *metadata) state.Revision {
+	return state.Revision{Generation: meta.Generation, ResourceVersion: meta.ResourceVersion}
 }
 
 type configWire struct {
 	Metadata metadata `json:"metadata"`
-	Spec     hashed[struct {
+	Spec     struct {
 		Registries            []state.Rule         `json:"registries"`
 		CustomizedVariables   []state.Variable     `json:"customizedVariables"`
 		NodePlacement         *state.NodePlacement `json:"nodePlacement"`
 		AgentInstallNamespace *string              `json:"agentInstallNamespace"`
-	}] `json:"spec"`
+	} `json:"spec"`
 }
 
 func (w *configWire) meta() *metadata { return &w.Metadata }
 
 func (w *configWire) record(c *converter) state.Record {
-	spec := w.Spec.spec
+	spec := w.Spec
 	config := &state.Config{
-		Revision:         revision(&w.Metadata, w.Spec.hash),
+		Revision:         revision(&w.Metadata),
 		Variables:        spec.CustomizedVariables,
 		NodePlacement:    spec.NodePlacement,
 		InstallNamespace: state.DefaultInstallNamespace, // as the CRD would fill it in
@@ -90,20 +67,20 @@ func (w workload) images() []manifest.Image {
 
 type templateWire struct {
 	Metadata metadata `json:"metadata"`
-	Spec     hashed[struct {
+	Spec     struct {
 		Registration []struct{} `json:"registration"`
 		AgentSpec    struct {
 			Workload workload `json:"workload"`
 		} `json:"agentSpec"`
-	}] `json:"spec"`
+	} `json:"spec"`
 }
 
 func (w *templateWire) meta() *metadata { return &w.Metadata }
 
 func (w *templateWire) record(*converter) state.Record {
-	template := &state.Template{Revision: revision(&w.Metadata, w.Spec.hash), Registers: len(w.Spec.spec.Registration) > 0}
+	template := &state.Template{Revision: revision(&w.Metadata), Registers: len(w.Spec.Registration) > 0}
 	content := []string{w.Metadata.Name, strconv.FormatBool(template.Registers)}
-	for _, found := range w.Spec.spec.AgentSpec.Workload.images() {
+	for _, found := range w.Spec.AgentSpec.Workload.images() {
 		// The clones let go of the manifests' text.
 		image := state.Image{
 			Object: found.Object(), Container: strings.Clone(found.Holder), Text: strings.Clone(found.Text),

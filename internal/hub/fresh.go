@@ -87,6 +87,8 @@ func reached(seen, wanted string) bool {
 type laggard struct {
 	kind state.Kind
 	key  state.Key
+	// specHash is what the addon's status says of a config or template.
+	specHash string
 	// unconfirmed is set where only the API server can tell.
 	unconfirmed bool
 }
@@ -117,19 +119,20 @@ func (l *Live) lag(s *state.Snapshot, held Held) (laggard, bool) {
 // configLag compares our config or template with what the addon's status says of it.
 // Generations alone won't do: a config that is deleted and made again starts at 1.
 func (l *Live) configLag(s *state.Snapshot, held Held, kind state.Kind, ours state.Revision, status state.ConfigReference) (laggard, bool) {
-	behind := laggard{kind: kind, key: status.Key}
+	behind := laggard{kind: kind, key: status.Key, specHash: status.SpecHash}
 	switch {
 	case held.AddonVersion != "" && reached(ours.ResourceVersion, held.AddonVersion):
 		// Ours was written after that status. All custom resources share one etcd, and so one clock.
 		return behind, false
 	case ours.Generation < status.ObservedGeneration:
 		return behind, true
-	case held.AddonVersion == "" || status.SpecHash == "" || status.SpecHash == ours.SpecHash:
+	case held.AddonVersion == "" || status.SpecHash == "":
 		return behind, false
 	}
-	// Ours is either ahead of the status, or of an earlier life.
+	// Ours may still be of an earlier life. The spec hash would tell, but depends on
+	// OCM's version. So ask the API server, once for each hash and version of ours.
 	known, _ := l.confirmations.Get(behind)
-	if !reached(known.addonsSeen, held.AddonVersion) {
+	if known.version != ours.ResourceVersion && !reached(known.addonsSeen, held.AddonVersion) {
 		behind.unconfirmed = true
 		return behind, true
 	}

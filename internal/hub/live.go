@@ -59,7 +59,7 @@ func NewLive(config *rest.Config, options LiveOptions) (*Live, error) {
 	if err != nil {
 		return nil, err
 	}
-	confirmations, err := lru.New[laggard, confirmation](4096)
+	confirmations, err := lru.New[laggard, confirmation](1 << 14)
 	if err != nil {
 		return nil, err
 	}

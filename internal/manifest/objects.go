@@ -30,6 +30,15 @@ func Objects(text []byte, visit func(Object) error) error {
 		return nil
 	}
 	return parseYAML(string(text), func(root *yaml.Node) error {
+		// Of two equal keys the later counts, so two documents without a "---" between would lose the first.
+		kinds := 0
+		for key, value := range fields(root) {
+			if key == "kind" {
+				if kinds++; kinds > 1 {
+					return fmt.Errorf(`line %d: key "kind" is given twice; put "---" between documents`, value.Line)
+				}
+			}
+		}
 		var buffer bytes.Buffer
 		if err := writeJSON(jsontext.NewEncoder(&buffer, jsontext.AllowDuplicateNames(true)), root); err != nil {
 			return err

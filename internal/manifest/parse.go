@@ -52,10 +52,17 @@ func syntaxError(text string, err error) error {
 	if line == 0 { // a byte that is no text has only an offset
 		line = 1 + strings.Count(text[:min(load.Mark.Index, len(text))], "\n")
 	}
+	if strings.Contains(load.Message, "max depth") { // the parser's own, far higher limit came first
+		return tooDeep(line)
+	}
 	if start := load.ContextMark.Line; start != 0 && start != line {
 		return fmt.Errorf("line %d: %s (%s that starts on line %d)", line, load.Message, load.ContextMsg, start)
 	}
 	return fmt.Errorf("line %d: %s", line, load.Message)
+}
+
+func tooDeep(line int) error {
+	return fmt.Errorf("line %d: nesting is deeper than the limit of %d levels", line, maxDepth)
 }
 
 // An extent is the size of a tree with its aliases expanded.
@@ -81,7 +88,7 @@ func (g *gauge) measure(node *yaml.Node, depth int) (extent, error) {
 		}
 	}
 	if depth+size.depth-1 > maxDepth {
-		return size, fmt.Errorf("line %d: nesting is deeper than the limit of %d levels", node.Line, maxDepth)
+		return size, tooDeep(node.Line)
 	}
 	for _, child := range node.Content {
 		inner, err := g.measure(child, depth+1)

@@ -52,8 +52,6 @@ type ConfigReference struct {
 type Revision struct {
 	Generation      int64
 	ResourceVersion string
-	// SpecHash is what OCM writes into a [ConfigReference] for this spec.
-	SpecHash string
 }
 
 // DefaultInstallNamespace is where an agent runs unless something says otherwise.

@@ -1,0 +1,157 @@
+package resolver_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/addon-resolver/addon-resolver/internal/hubgen"
+	"github.com/addon-resolver/addon-resolver/internal/state"
+	kit "github.com/addon-resolver/addon-resolver/internal/testkit"
+	"github.com/addon-resolver/addon-resolver/resolver"
+)
+
+// answers asks a pair every question, and returns all that a caller would see.
+func answers(r *resolver.Resolver, hub *state.Hub, cluster, addon string, explain bool) (text string, fingerprint uint64) {
+	pair, err := r.Pair(hub, cluster, addon)
+	if err != nil {
+		return err.Error(), 0
+	}
+	var all strings.Builder
+	for _, image := range kit.Images {
+		for _, matching := range []resolver.Matching{resolver.MatchingOCM, resolver.MatchingCanonical} {
+			answer, err := pair.Image(resolver.Question{Image: image, Matching: matching, Explain: explain})
+			fmt.Fprintln(&all, answer.Image, answer.Source, answer.Warnings, err)
+		}
+	}
+	values, err := pair.TemplateValues(nil, 0)
+	fmt.Fprintln(&all, values, err)
+	decision, err := pair.Install(nil)
+	fmt.Fprintln(&all, decision.Install, decision.Reason, decision.Action, decision.Warnings, err)
+	return all.String(), pair.Fingerprint()
+}
+
+func TestACachedResolverEqualsAFreshOneThroughAnyChange(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		cached := resolver.New(resolver.Options{CacheSize: rapid.SampledFrom([]int{4, 1000}).Draw(t, "size")})
+		hub, documents := &state.Hub{}, map[string]string{}
+		byFingerprint := map[string]string{}
+		for range 40 {
+			document := kit.RandomObject(t)
+			object := kit.Parse(t, document)[0]
+			id := fmt.Sprint(object.Kind, object.Key)
+			if documents[id] = document; rapid.IntRange(0, 5).Draw(t, "delete") == 5 {
+				object.Record = nil
+				delete(documents, id)
+			}
+			hub = hub.Edit(func(editor *state.Editor) { editor.Set(object.Kind, object.Key, object.Record) })
+
+			cluster, addon := rapid.SampledFrom(kit.Clusters).Draw(t, "asked cluster"), rapid.SampledFrom(kit.Addons).Draw(t, "asked addon")
+			got, fingerprint := answers(cached, hub, cluster, addon, false)
+			// The fresh one explains, which must not change an answer either.
+			want, wantFingerprint := answers(resolver.New(resolver.Options{}), kit.Hub(t, slices.Collect(maps.Values(documents))...), cluster, addon, true)
+			if got != want || fingerprint != wantFingerprint {
+				t.Fatalf("cached (%x):\n%s\nafresh (%x):\n%s", fingerprint, got, wantFingerprint, want)
+			}
+			key := fmt.Sprint(cluster, addon, fingerprint)
+			if earlier, seen := byFingerprint[key]; seen && earlier != got {
+				t.Fatalf("one fingerprint for:\n%s\nand:\n%s", earlier, got)
+			}
+			byFingerprint[key] = got
+		}
+	})
+}
+
+func TestTheFingerprintIgnoresWhatDecidesNothing(t *testing.T) {
+	base := kit.Config("n/k", "quay.io=m") + kit.Installation("c/x", "n/k")
+	want := pairOf(t, base).Fingerprint()
+	for name, change := range map[string]string{
+		"a label":                  kit.Cluster("c", "labels: {a: b}"),
+		"OCM's writing the status": kit.Installation("c/x", "n/k") + kit.Status("n/k", "hash", 3),
+		"another config":           kit.Config("n/other", "a=b"),
+		"another addon's policy":   kit.ImagePolicy("p", "addons: [other], overrides: [{match: {tag: a}, set: {tag: b}}]"),
+	} {
+		if pairOf(t, base, change).Fingerprint() != want {
+			t.Errorf("%s changed the fingerprint", name)
+		}
+	}
+}
+
+// generated returns a hub of the generator's, without the ManifestWorks that no answer needs.
+func generated(tb testing.TB, size int) (*hubgen.Hub, *state.Hub) {
+	tb.Helper()
+	source, hub := hubgen.New(size), &state.Hub{}
+	for kind := range state.KindWork {
+		var documents []string
+		for object := range source.Objects(kind) {
+			if documents = append(documents, string(object)); len(documents) == 10_000 {
+				hub, documents = kit.With(tb, hub, documents...), nil
+			}
+		}
+		hub = kit.With(tb, hub, documents...)
+	}
+	return source, hub
+}
+
+// asker returns a function that asks the next of a few dozen questions, fingerprint and all, and checks the answer.
+func asker(tb testing.TB, r *resolver.Resolver, source *hubgen.Hub, hub *state.Hub) func() {
+	tb.Helper()
+	type question struct{ cluster, addon, image, want string }
+	var questions []question
+	for i, cluster := range source.Clusters[:35] {
+		addon := i % hubgen.Addons
+		questions = append(questions, question{cluster.Name, hubgen.Addon(addon), hubgen.Image(addon, 0), cluster.Want(addon, 0, false)})
+	}
+	next := 0
+	ask := func() {
+		q := questions[next%len(questions)]
+		next++
+		pair, _ := r.Pair(hub, q.cluster, q.addon)
+		if answer, err := pair.Image(resolver.Question{Image: q.image}); answer.Image != q.want || pair.Fingerprint() == 0 {
+			tb.Fatalf("%v: got %q, %v", q, answer.Image, err)
+		}
+	}
+	for range questions {
+		ask()
+	}
+	return ask
+}
+
+func TestAHitAllocatesNothing(t *testing.T) {
+	source, hub := generated(t, 35)
+	r := resolver.New(resolver.Options{CacheSize: 100})
+	ask := asker(t, r, source, hub)
+	misses := r.CacheStats().Misses
+	allocations := testing.AllocsPerRun(1, func() {
+		for range 100 {
+			ask()
+		}
+	})
+	if allocations != 0 || r.CacheStats().Misses != misses {
+		t.Errorf("%v allocations in 100 calls; %+v", allocations, r.CacheStats())
+	}
+}
+
+// BenchmarkImage asks the same questions of hubs of two sizes, and of no cache.
+func BenchmarkImage(b *testing.B) {
+	var baseline float64
+	for _, c := range []struct{ clusters, cache int }{{35, 1 << 16}, {35_000, 1 << 16}, {35, 0}} {
+		source, hub := generated(b, c.clusters)
+		b.Run(fmt.Sprintf("clusters=%d/cache=%t", c.clusters, c.cache > 0), func(b *testing.B) {
+			ask := asker(b, resolver.New(resolver.Options{CacheSize: c.cache}), source, hub)
+			b.ReportAllocs()
+			for b.Loop() {
+				ask()
+			}
+			cost := float64(b.Elapsed()) / float64(b.N)
+			if baseline == 0 {
+				baseline = cost
+			}
+			b.ReportMetric(cost/baseline, "x-first")
+		})
+	}
+}
