@@ -1,0 +1,57 @@
+BIN := $(CURDIR)/.tools/bin
+export PATH := $(BIN):$(PATH)
+
+GENERATED := api/v1 api/policy server/openapi.swagger.json deploy/chart/crds deploy/manifests
+
+.PHONY: help build run test lint generate check-generated bench fuzz loadtest image screenshot
+
+help: ## List the tasks
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build bin/addon-resolver
+	go build -o bin/addon-resolver ./cmd/addon-resolver
+
+run: build ## Serve the demo hub; ARGS adds flags
+	bin/addon-resolver serve --demo $(ARGS)
+
+test: ## Run every test with the race detector, installing what they need into .tools
+	tools/install kube-apiserver etcd kubectl helm kustomize grpcurl prometheus promtool chromium
+	go test -race -count=1 -parallel=4 -timeout=20m ./...
+
+lint: ## Lint the Go code, the contract and the chart
+	tools/install golangci-lint buf helm
+	$(BIN)/golangci-lint run
+	$(BIN)/buf lint
+	$(BIN)/helm lint --strict --quiet deploy/chart
+
+generate: ## Generate the gRPC code, the OpenAPI file, the CRDs and the plain manifests
+	tools/install buf helm
+	GOBIN=$(BIN) go -C tools install tool
+	$(BIN)/buf generate
+	$(BIN)/controller-gen object crd paths=./api/policy/... output:crd:dir=deploy/chart/crds
+	$(BIN)/helm template addon-resolver deploy/chart --namespace addon-resolver --include-crds \
+		--values deploy/manifests/values.yaml > deploy/manifests/addon-resolver.yaml
+
+check-generated: ## Fail if generating changes a file, or go.mod isn't tidy
+	@before=$$(mktemp -d) && trap 'rm -r "$$before"' EXIT && tar -cf - $(GENERATED) | tar -xf - -C "$$before" && \
+		$(MAKE) generate && for path in $(GENERATED); do diff -ru "$$before/$$path" "$$path" || exit; done
+	go mod tidy -diff
+
+bench: ## Run the benchmarks; each reports a ratio to its baseline
+	go test -p=1 -run='^$$' -bench=. -benchmem -timeout=30m ./...
+
+FUZZTIME ?= 1m
+fuzz: ## Run each fuzz target for FUZZTIME
+	go test -run='^$$' -fuzz=FuzzParse -fuzztime=$(FUZZTIME) ./internal/imageref
+	go test -run='^$$' -fuzz=FuzzAnnotation -fuzztime=$(FUZZTIME) ./internal/hub
+	go test -run='^$$' -fuzz=FuzzRewrite -fuzztime=$(FUZZTIME) ./internal/manifest
+
+loadtest: ## Measure the binary on a full hub; ARGS adds flags
+	go run ./loadtest $(ARGS)
+
+image: ## Build a multi-arch OCI image in dist/image; PUSH=REF also pushes it
+	go run ./deploy/image --output dist/image $(if $(PUSH),--push $(PUSH))
+
+screenshot: ## Take the README's picture of the web page again
+	go test ./internal/e2e -run=TestPage -count=1 -screenshots=$(CURDIR)/dist
+	cp dist/clusters-light.png docs/page.png
