@@ -29,10 +29,10 @@ func (f *Fleet) Copies(clusters []string, addon string) []Copy {
 	}
 	for _, cluster := range clusters {
 		for pair := range f.Pairs(cluster) {
-			if addon != "" && pair.Addon != addon {
+			if addon != "" && pair.Addon != addon || !pair.Active() {
 				continue
 			}
-			for _, image := range pair.Images() {
+			for _, image := range append(pair.Images(), f.expected(pair)...) {
 				if c, needed := image.copy(); needed {
 					count(c, cluster)
 				}

@@ -25,6 +25,8 @@ type Fleet struct {
 	// deployed holds each pair's sorted images, by cluster (as namespace) and addon.
 	deployed map[state.Key][]string
 	findings func() []Finding
+	// originals holds, by addon, the originals of its deployed images anywhere.
+	originals func() map[string]map[string]bool
 }
 
 // New indexes a hub.
@@ -36,7 +38,7 @@ func New(hub *state.Hub, matching resolver.Matching) *Fleet {
 		addons:   hub.AddonNames(),
 		deployed: make(map[state.Key][]string, hub.Len(state.KindWork)),
 	}
-	f.findings = sync.OnceValue(f.audit)
+	f.findings, f.originals = sync.OnceValue(f.audit), sync.OnceValue(f.collectOriginals)
 	for key, work := range state.All[*state.Work](hub) {
 		pair := state.Key{Namespace: key.Namespace, Name: work.Addon}
 		if work.Cluster != "" {

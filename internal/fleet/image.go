@@ -62,6 +62,36 @@ func (p *Pair) Images() []Image {
 	return images
 }
 
+// expected returns the images of an addon that has yet to deploy any on a cluster,
+// and has no template there: those that it ships to other clusters.
+func (f *Fleet) expected(pair *Pair) (images []Image) {
+	if len(pair.deployed) == 0 && pair.InForce().Template.Name == "" {
+		for original := range f.originals()[pair.Addon] {
+			images = append(images, pair.resolve(original))
+		}
+	}
+	return images
+}
+
+func (f *Fleet) collectOriginals() map[string]map[string]bool {
+	originals := map[string]map[string]bool{}
+	var pair Pair
+	for key := range f.deployed {
+		if f.lookUp(&pair, key.Namespace, key.Name) != nil {
+			continue
+		}
+		if originals[pair.Addon] == nil {
+			originals[pair.Addon] = map[string]bool{}
+		}
+		for _, image := range pair.Images() {
+			if image.Original != "" && image.Deployed != "" && image.Err == nil {
+				originals[pair.Addon][image.Original] = true
+			}
+		}
+	}
+	return originals
+}
+
 func (p *Pair) resolve(original string) Image {
 	answer, err := p.Image(resolver.Question{Image: original})
 	return Image{Original: original, Answer: answer, Err: faultOf(err)}

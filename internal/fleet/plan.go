@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/addon-resolver/addon-resolver/internal/hub"
 	"github.com/addon-resolver/addon-resolver/internal/state"
@@ -63,8 +64,9 @@ type Cause struct {
 type planner struct {
 	Plan
 	before, after *Fleet
-	// live is the hub with its statuses, whose rules the deployed images came from.
-	live *state.Hub
+	// hub has its statuses, whose rules the deployed images came from. So has live, which few plans need.
+	hub  *state.Hub
+	live func() *Fleet
 	// untraced counts deployed images that can't be followed through the change.
 	untraced int
 }
@@ -76,7 +78,8 @@ func Preview(live *state.Hub, matching resolver.Matching, change Change) Plan {
 	changed, notes := apply(current, change)
 	p := planner{
 		Plan:   Plan{Images: map[ImageChange][]string{}, Installs: map[InstallChange][]string{}, Notes: notes},
-		live:   live,
+		live:   sync.OnceValue(func() *Fleet { return New(live, matching) }),
+		hub:    live,
 		before: New(current, matching),
 		after:  New(changed, cmp.Or(change.Matching, matching)),
 	}
@@ -149,6 +152,11 @@ func (p *planner) compare(cluster, addon string) {
 			successors[image.Original] = image.Original
 		}
 	}
+	if len(images) == 0 && before.exists && after.InForce().Template.Name == "" {
+		for _, image := range p.live().expected(&before.Pair) {
+			successors[image.Original] = image.Original
+		}
+	}
 	// A template's image is followed by its container, since the change may edit the image itself.
 	was, will := before.templateImages(), after.templateImages()
 	for _, container := range slices.Sorted(maps.Keys(was)) {
@@ -180,7 +188,7 @@ func (p *planner) trace(before *side) []Image {
 		return nil
 	}
 	rolling := before.Pair
-	rolling.Pair, _ = p.before.resolver.Pair(p.live, before.Cluster, before.Addon) // the cluster exists
+	rolling.Pair, _ = p.before.resolver.Pair(p.hub, before.Cluster, before.Addon) // the cluster exists
 	images := rolling.Images()
 	if rolling.InForce() != before.InForce() {
 		p.redeploy(p.before, before, images, nil)

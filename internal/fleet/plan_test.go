@@ -222,3 +222,21 @@ func loadGenerated(b *testing.B, size int) (current *state.Hub, took time.Durati
 	flush()
 	return current, took
 }
+
+func TestAnAddonThatHasDeployedNothingYetHasItsImagesFromElsewhere(t *testing.T) {
+	h := kit.Hub(t, kit.Cluster("old"), kit.Cluster("new", kit.Annotation("quay.io=m.example.com")), kit.Cluster("without", kit.Annotation("quay.io=n.example.com")),
+		kit.Addon("x"), kit.Installation("old/x"), kit.Installation("new/x"), kit.Work("old/x", "quay.io/ocm/agent:v1"))
+
+	copies := fleet.New(h, resolver.MatchingOCM).Copies([]string{"new", "without"}, "")
+	if diff := cmp.Diff([]fleet.Copy{{Source: "quay.io/ocm/agent:v1", Destination: "m.example.com/ocm/agent:v1", Clusters: 1}}, copies); diff != "" {
+		t.Errorf("copies (-want +got):\n%s", diff)
+	}
+	plan := fleet.Preview(h, resolver.MatchingOCM, fleet.Change{Apply: kit.Parse(t, kit.Cluster("new"), kit.Cluster("without"))})
+	change := fleet.ImageChange{
+		Addon: "x", Original: "quay.io/ocm/agent:v1",
+		Before: fleet.ImageOutcome{Image: "m.example.com/ocm/agent:v1"}, After: fleet.ImageOutcome{Image: "quay.io/ocm/agent:v1"},
+	}
+	if diff := cmp.Diff(map[fleet.ImageChange][]string{change: {"new"}}, plan.Images); diff != "" {
+		t.Errorf("plan (-want +got):\n%s", diff)
+	}
+}
