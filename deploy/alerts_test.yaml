@@ -1,0 +1,66 @@
+# For `promtool test rules`. Each alert fires for its fault, and none does on a sound service.
+rule_files: [chart/monitoring/alerts.yaml]
+evaluation_interval: 1m
+tests:
+  - name: a sound service
+    interval: 1m
+    input_series:
+      - {series: 'addon_resolver_hub_stale{instance="a"}', values: 0x60}
+      - {series: 'addon_resolver_hub_last_contact_timestamp_seconds{instance="a"}', values: 0+60x60}
+      - {series: 'grpc_server_handled_total{grpc_service="addonresolver.v1.ResolverService", grpc_type="unary", grpc_code="OK"}', values: 0+6000x60}
+      - {series: 'grpc_server_handled_total{grpc_service="addonresolver.v1.ResolverService", grpc_type="unary", grpc_code="Unavailable"}', values: 0+60x60}
+      - {series: 'grpc_server_handled_total{grpc_service="addonresolver.v1.ResolverService", grpc_type="server_stream", grpc_code="Unavailable"}', values: 0+6000x60}
+      - {series: 'grpc_server_handled_total{grpc_service="another.Service", grpc_type="unary", grpc_code="Internal"}', values: 0+6000x60}
+      - {series: addon_resolver_installer_failing, values: 0 3 3 3 0x56}
+      - {series: 'addon_resolver_cache_requests_total{result="hit"}', values: 0+1x60}
+      - {series: 'addon_resolver_cache_requests_total{result="miss"}', values: 0+9x60}
+      - {series: 'addon_resolver_findings{code="SHADOWED_RULE"}', values: 7x60}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertstate="firing"}[1h])', eval_time: 1h, exp_samples: []}
+
+  - name: no replica
+    alert_rule_test:
+      - alertname: AddonResolverDown
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "No replica of addon-resolver is being scraped, so addon rollouts may be waiting."}
+
+  - name: every other fault
+    interval: 1m
+    input_series:
+      - {series: 'addon_resolver_hub_last_contact_timestamp_seconds{instance="a"}', values: 0+60x10 600x50}
+      - {series: 'grpc_server_handled_total{grpc_service="addonresolver.v1.ResolverService", grpc_type="unary", grpc_code="OK"}', values: 0+900x60}
+      - {series: 'grpc_server_handled_total{grpc_service="addonresolver.v1.ResolverService", grpc_type="unary", grpc_code="Internal"}', values: 0+100x60}
+      - {series: addon_resolver_installer_failing, values: 3x60}
+      - {series: 'addon_resolver_cache_requests_total{result="hit"}', values: 0+600x60}
+      - {series: 'addon_resolver_cache_requests_total{result="miss"}', values: 0+600x60}
+      - {series: 'addon_resolver_findings{code="IMAGE_DIFFERS", instance="a"}', values: 4x60}
+      - {series: 'addon_resolver_findings{code="IMAGE_DIFFERS", instance="b"}', values: 4x60}
+    alert_rule_test:
+      - {alertname: AddonResolverHubStale, eval_time: 15m, exp_alerts: []}
+      - alertname: AddonResolverHubStale
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: "a hears no changes of the hub, and answers from an old state or not at all."}
+      - alertname: AddonResolverErrors
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: 10% of the calls to addon-resolver fail.}
+      - alertname: AddonResolverInstallsFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: The API server refuses the creation or removal of 3 ManagedClusterAddOns.}
+      - alertname: AddonResolverLowHitRate
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: {severity: info}
+            exp_annotations: {summary: Only 50% of addon-resolver's lookups hit its cache.}
+      - alertname: AddonResolverFindings
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, code: IMAGE_DIFFERS}
+            exp_annotations: {summary: The hub has 4 findings of IMAGE_DIFFERS; run addon-resolver audit.}

@@ -1,0 +1,47 @@
+# docs/operations.md says what to do for each alert.
+groups:
+  - name: addon-resolver
+    rules:
+      - alert: AddonResolverDown
+        expr: absent(addon_resolver_hub_stale)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of addon-resolver is being scraped, so addon rollouts may be waiting.
+      - alert: AddonResolverHubStale
+        expr: time() - addon_resolver_hub_last_contact_timestamp_seconds > 120
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} hears no changes of the hub, and answers from an old state or not at all."
+      - alert: AddonResolverErrors
+        expr: >-
+          sum(rate(grpc_server_handled_total{grpc_service=~"addonresolver.v1..*", grpc_type="unary", grpc_code=~"Internal|Unknown|Unavailable|ResourceExhausted|FailedPrecondition"}[5m]))
+          / sum(rate(grpc_server_handled_total{grpc_service=~"addonresolver.v1..*", grpc_type="unary"}[5m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the calls to addon-resolver fail."
+      - alert: AddonResolverInstallsFailing
+        expr: max(addon_resolver_installer_failing) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The API server refuses the creation or removal of {{ $value }} ManagedClusterAddOns."
+      - alert: AddonResolverLowHitRate
+        # A quiet service misses often, at no cost. So there must be traffic too.
+        expr: >-
+          sum(rate(addon_resolver_cache_requests_total{result="hit"}[15m])) / sum(rate(addon_resolver_cache_requests_total[15m])) < 0.8
+          and sum(rate(addon_resolver_cache_requests_total[15m])) > 10
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "Only {{ $value | humanizePercentage }} of addon-resolver's lookups hit its cache."
+      - alert: AddonResolverFindings
+        # Only the codes that keep a pod from starting. The dashboard shows all.
+        expr: >-
+          max by (code) (addon_resolver_findings{code=~"INVALID_ANNOTATION|INVALID_POLICY|INVALID_RULE|MISSING_CONFIG|IMAGE_DIFFERS|IMAGE_NOT_MIRRORED|MIRROR_COLLISION"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The hub has {{ $value }} findings of {{ $labels.code }}; run addon-resolver audit."

@@ -1,0 +1,44 @@
+{{- define "addon-resolver.name" -}}
+{{- contains .Chart.Name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name .Chart.Name) | trunc 50 | trimSuffix "-" -}}
+{{- end -}}
+
+{{- define "addon-resolver.selector" -}}
+app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{/* The metadata of an object that is named after the release, with a suffix: (list $ "suffix"). */}}
+{{- define "addon-resolver.clusterMetadata" -}}
+name: {{ print (include "addon-resolver.name" (first .)) (last .) | quote }}
+labels:
+  {{- include "addon-resolver.selector" (first .) | nindent 2 }}
+{{- end -}}
+
+{{- define "addon-resolver.metadata" -}}
+namespace: {{ (first .).Release.Namespace | quote }}
+{{ include "addon-resolver.clusterMetadata" . }}
+{{- end -}}
+
+{{- define "addon-resolver.image" -}}
+{{- $name := list .Values.image.registry .Values.image.repository | compact | join "/" -}}
+{{- if .Values.image.digest -}}
+{{ $name }}@{{ .Values.image.digest }}
+{{- else -}}
+{{ $name }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end -}}
+{{- end -}}
+
+{{- define "addon-resolver.tlsSecret" -}}
+{{- .Values.tls.secretName | default (print (include "addon-resolver.name" .) "-tls") -}}
+{{- end -}}
+
+{{- define "addon-resolver.dnsNames" -}}
+{{- $service := printf "%s.%s" (include "addon-resolver.name" .) .Release.Namespace -}}
+{{- concat (list (print $service ".svc") (print $service ".svc." .Values.tls.clusterDomain) $service) .Values.tls.extraDNSNames | toJson -}}
+{{- end -}}
+
+{{- define "addon-resolver.serviceAccountSubject" -}}
+- kind: ServiceAccount
+  namespace: {{ .Release.Namespace | quote }}
+  name: {{ include "addon-resolver.name" . | quote }}
+{{- end -}}

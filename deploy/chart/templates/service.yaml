@@ -1,0 +1,17 @@
+# Headless, so that a gRPC client sees every replica and spreads its calls.
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "addon-resolver.metadata" (list . "") | nindent 2 }}
+  {{- if eq .Values.tls.source "openshift" }}
+  annotations:
+    service.beta.openshift.io/serving-cert-secret-name: {{ include "addon-resolver.tlsSecret" . | quote }}
+  {{- end }}
+spec:
+  clusterIP: None
+  selector:
+    {{- include "addon-resolver.selector" . | nindent 4 }}
+  ports:
+    - {name: grpc, port: 8081, targetPort: grpc}
+    - {name: https, port: 8080, targetPort: https}
+    - {name: metrics, port: 9090, targetPort: metrics}

@@ -1,0 +1,89 @@
+# `make image PUSH=REF` builds and pushes the image, and prints its digest.
+image:
+  registry: registry.example.com
+  repository: addon-resolver
+  # The default is the chart's appVersion.
+  tag: ""
+  # sha256:…; it beats the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets.
+  pullSecrets: []
+
+replicas: 2
+autoscaling:
+  enabled: false
+  maxReplicas: 6
+  targetCPUUtilizationPercentage: 70
+
+# For a hub of 3,500 clusters; docs/performance.md says how to size others.
+resources:
+  requests: {cpu: 250m, memory: 256Mi}
+  limits: {memory: 1Gi}
+
+# How a list of mirror rules is applied: ocm or canonical.
+matching: ocm
+# Watch addons' ManifestWorks, to know the deployed images.
+manifestWorks: true
+logLevel: info
+# Further flags of `addon-resolver serve`.
+extraArgs: []
+
+installer:
+  enabled: false
+  # Only log what would be done. This grants no right to write.
+  dryRun: false
+  gracePeriod: 1m
+  qps: 100
+
+tls:
+  # chart: made at install, and kept on upgrade. It needs Helm's lookup, so not `helm template`.
+  # cert-manager: issued by issuerRef.
+  # openshift: issued by the service CA.
+  # secret: you make the Secret, of type kubernetes.io/tls.
+  source: chart
+  # The default is NAME-tls.
+  secretName: ""
+  issuerRef: {}
+  # Further names in the certificate, for chart and cert-manager.
+  extraDNSNames: []
+  clusterDomain: cluster.local
+
+auth:
+  # To accept client certificates, such as agents', name a ConfigMap in the
+  # release's namespace that holds the CA bundle which signs the hub's clients.
+  clientCA:
+    configMap: ""
+    key: ca.crt
+  # Accept only tokens for these audiences. The default is the API server's own.
+  audiences: []
+  # RBAC subjects that may ask about every cluster and addon: addon managers.
+  readers: []
+  # RBAC subjects that may also see the fleet: dashboards and operators.
+  fleetReaders: []
+
+networkPolicy:
+  enabled: true
+  # NetworkPolicy peers that may reach gRPC and REST, and the metrics. Empty is anyone.
+  callers: []
+  scrapers: []
+  # The only ports that the service may connect to.
+  apiServerPorts: [443, 6443, 8443]
+
+monitoring:
+  # These two need the Prometheus operator's CRDs.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap with the label that Grafana's sidecar looks for.
+  dashboard: false
+  # Labels that your Prometheus selects by.
+  labels: {}
+
+# The image's user is 65532. None is named here, so that OpenShift can choose its own.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile: {type: RuntimeDefault}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []

@@ -1,0 +1,129 @@
+// Command image builds addon-resolver's multi-arch OCI image, without a container engine.
+// The image holds the static binary and nothing else.
+package main
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+)
+
+const binaryName = "addon-resolver"
+
+func main() {
+	output := flag.String("output", "dist/image", "the `FOLDER` of the OCI layout")
+	push := flag.String("push", "", "also push the image to this `REFERENCE`, with your Docker credentials")
+	architectures := flag.String("arch", "amd64,arm64", "the architectures, with commas between them")
+	flag.Parse()
+	index, err := assemble(strings.Split(*architectures, ","), compile)
+	if err == nil {
+		err = publish(os.Stdout, index, *output, *push)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
+	}
+}
+
+func compile(architecture string) ([]byte, error) {
+	fmt.Fprintln(os.Stderr, "compiling for linux/"+architecture)
+	path := filepath.Join("dist", "linux-"+architecture, binaryName)
+	cmd := exec.CommandContext(context.Background(), "go", "build", "-trimpath", "-ldflags=-s -w", "-o", path, "./cmd/"+binaryName) //nolint:gosec // the builder's own flag
+	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+architecture), os.Stderr
+	if err := cmd.Run(); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}
+
+// assemble returns the same index for the same binaries: nothing in it has a time.
+func assemble(architectures []string, binaryFor func(architecture string) ([]byte, error)) (v1.ImageIndex, error) {
+	index := mutate.IndexMediaType(empty.Index, types.OCIImageIndex)
+	for _, architecture := range architectures {
+		binary, err := binaryFor(architecture)
+		if err != nil {
+			return nil, err
+		}
+		image, err := imageOf(binary, architecture)
+		if err != nil {
+			return nil, err
+		}
+		platform := &v1.Platform{OS: "linux", Architecture: architecture}
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: platform}})
+	}
+	return index, nil
+}
+
+func imageOf(binary []byte, architecture string) (v1.Image, error) {
+	var archive bytes.Buffer
+	files := tar.NewWriter(&archive)
+	if err := files.WriteHeader(&tar.Header{Name: binaryName, Mode: 0o555, Size: int64(len(binary))}); err != nil {
+		return nil, err
+	}
+	if _, err := files.Write(binary); err != nil {
+		return nil, err
+	}
+	if err := files.Close(); err != nil {
+		return nil, err
+	}
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(archive.Bytes())), nil }
+	layer, err := tarball.LayerFromOpener(open, tarball.WithMediaType(types.OCILayer))
+	if err != nil {
+		return nil, err
+	}
+	image, err := mutate.ConfigFile(mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON), &v1.ConfigFile{
+		OS: "linux", Architecture: architecture, RootFS: v1.RootFS{Type: "layers"},
+		Config: v1.Config{
+			// The user is a number, so that the kubelet can tell that it isn't root.
+			User: "65532:65532", Entrypoint: []string{"/" + binaryName},
+			Labels: map[string]string{"org.opencontainers.image.title": binaryName, "org.opencontainers.image.licenses": "Apache-2.0"},
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mutate.AppendLayers(image, layer)
+}
+
+// publish writes the layout, pushes if there is a reference, and prints the digest.
+func publish(out io.Writer, index v1.ImageIndex, folder, reference string) error {
+	path, err := layout.Write(folder, empty.Index)
+	if err != nil {
+		return err
+	}
+	if err := path.AppendIndex(index); err != nil {
+		return err
+	}
+	if reference != "" {
+		target, err := name.ParseReference(reference)
+		if err != nil {
+			return err
+		}
+		if err := remote.WriteIndex(target, index, remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
+			return err
+		}
+	}
+	digest, err := index.Digest()
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(out, digest)
+	return err
+}

@@ -1,0 +1,676 @@
+---
+# Source: addon-resolver/crds/addon-resolver.io_imagepolicies.yaml
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.20.1
+  name: imagepolicies.addon-resolver.io
+spec:
+  group: addon-resolver.io
+  names:
+    categories:
+    - addon-resolver
+    kind: ImagePolicy
+    listKind: ImagePolicyList
+    plural: imagepolicies
+    singular: imagepolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.addons
+      name: Addons
+      type: string
+    - jsonPath: .spec.priority
+      name: Priority
+      type: integer
+    - jsonPath: .spec.clusterSelector
+      name: Clusters
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: ImagePolicy pins or replaces images, before they are mirrored.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ImagePolicySpec says which images change, for which addons
+              and clusters.
+            properties:
+              addons:
+                description: 'Addons that the policy applies to. Absent or empty:
+                  every addon.'
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: set
+              clusterSelector:
+                description: 'ClusterSelector selects ManagedClusters by label. Absent:
+                  every cluster.'
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              overrides:
+                description: Overrides are tried in order. The first that matches
+                  an image wins, alone.
+                items:
+                  description: Override changes the images that it matches.
+                  properties:
+                    match:
+                      description: OverrideMatch selects images. It needs a repository,
+                        a tag or both.
+                      minProperties: 1
+                      properties:
+                        repository:
+                          description: |-
+                            Repository is exact, or ends in "/*" for all below it. It is compared
+                            normalised: nginx is docker.io/library/nginx.
+                          maxLength: 512
+                          pattern: ^(([a-zA-Z0-9.-]+|\[[a-fA-F0-9:]+\])(:[0-9]+)?/)?([a-z0-9]+(([._]|__|-+)[a-z0-9]+)*/)*([a-z0-9]+(([._]|__|-+)[a-z0-9]+)*)$|^([a-zA-Z0-9.-]+|\[[a-fA-F0-9:]+\])(:[0-9]+)?/([a-z0-9]+(([._]|__|-+)[a-z0-9]+)*/)*\*$
+                          type: string
+                        tag:
+                          description: Tag is exact. An image with neither tag nor
+                            digest has the tag latest.
+                          pattern: ^\w[\w.-]{0,127}$
+                          type: string
+                      type: object
+                    set:
+                      description: |-
+                        OverrideSet is what a matched image gets. A tag or a digest replaces the whole
+                        version, since an old digest would silently win over a new tag.
+                      minProperties: 1
+                      properties:
+                        digest:
+                          description: Digest is the new digest, such as sha256:<64
+                            hex digits>.
+                          pattern: ^(sha256:[a-f0-9]{64}|sha384:[a-f0-9]{96}|sha512:[a-f0-9]{128})$
+                          type: string
+                        repository:
+                          description: Repository replaces the image's registry and
+                            path.
+                          maxLength: 512
+                          pattern: ^(([a-zA-Z0-9.-]+|\[[a-fA-F0-9:]+\])(:[0-9]+)?/)?([a-z0-9]+(([._]|__|-+)[a-z0-9]+)*/)*([a-z0-9]+(([._]|__|-+)[a-z0-9]+)*)$
+                          type: string
+                        tag:
+                          description: Tag is the new tag.
+                          pattern: ^\w[\w.-]{0,127}$
+                          type: string
+                      type: object
+                  required:
+                  - match
+                  - set
+                  type: object
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: atomic
+              priority:
+                default: 0
+                description: 'Priority orders policies: the highest first, then by
+                  name.'
+                format: int32
+                type: integer
+            required:
+            - overrides
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources: {}
+
+---
+# Source: addon-resolver/crds/addon-resolver.io_installpolicies.yaml
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.20.1
+  name: installpolicies.addon-resolver.io
+spec:
+  group: addon-resolver.io
+  names:
+    categories:
+    - addon-resolver
+    kind: InstallPolicy
+    listKind: InstallPolicyList
+    plural: installpolicies
+    singular: installpolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.selected
+      name: Selected
+      type: integer
+    - jsonPath: .status.installed
+      name: Installed
+      type: integer
+    - jsonPath: .status.manual
+      name: Manual
+      type: integer
+    - jsonPath: .status.failed
+      name: Failed
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          InstallPolicy installs the addon that it is named after by label and by
+          placement, beside the clusters that have it by hand.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: 'InstallPolicySpec selects clusters: by the selector, or
+              by any placement.'
+            properties:
+              clusterSelector:
+                description: 'ClusterSelector selects ManagedClusters by label. Absent:
+                  none. {}: all.'
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              placements:
+                description: Placements select the clusters of their decisions.
+                items:
+                  description: PlacementReference names a Placement.
+                  properties:
+                    name:
+                      minLength: 1
+                      type: string
+                    namespace:
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  - namespace
+                  type: object
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: atomic
+              whenUnselected:
+                default: Keep
+                description: |-
+                  WhenUnselected is what happens to an addon that the installer made, once
+                  its cluster is no longer selected.
+                enum:
+                - Keep
+                - Remove
+                type: string
+            type: object
+          status:
+            description: InstallPolicyStatus is written by the installer.
+            properties:
+              conditions:
+                description: Conditions holds Ready.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              failed:
+                description: Failed counts the clusters on which a creation or removal
+                  was refused.
+                format: int32
+                type: integer
+              installed:
+                description: Installed counts the ManagedClusterAddOns that the installer
+                  made.
+                format: int32
+                type: integer
+              manual:
+                description: Manual counts the other ManagedClusterAddOns.
+                format: int32
+                type: integer
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              selected:
+                description: Selected counts the clusters that the policy selects,
+                  less those that opted out.
+                format: int32
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+
+---
+# Source: addon-resolver/templates/networkpolicy.yaml
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  namespace: "addon-resolver"
+  name: "addon-resolver"
+  labels:
+    app.kubernetes.io/name: addon-resolver
+    app.kubernetes.io/instance: "addon-resolver"
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: addon-resolver
+      app.kubernetes.io/instance: "addon-resolver"
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - ports: [{port: grpc}, {port: https}]
+    - ports: [{port: metrics}]
+  egress:
+    # DNS too, for hubs that give pods the API server by name. OpenShift's is on 5353.
+    - ports:
+        - port: 443
+        - port: 6443
+        - port: 8443
+        - {port: 53, protocol: UDP}
+        - {port: 53, protocol: TCP}
+        - {port: 5353, protocol: UDP}
+        - {port: 5353, protocol: TCP}
+
+---
+# Source: addon-resolver/templates/availability.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  namespace: "addon-resolver"
+  name: "addon-resolver"
+  labels:
+    app.kubernetes.io/name: addon-resolver
+    app.kubernetes.io/instance: "addon-resolver"
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: addon-resolver
+      app.kubernetes.io/instance: "addon-resolver"
+
+---
+# Source: addon-resolver/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  namespace: "addon-resolver"
+  name: "addon-resolver"
+  labels:
+    app.kubernetes.io/name: addon-resolver
+    app.kubernetes.io/instance: "addon-resolver"
+---
+# Source: addon-resolver/templates/rbac-callers.yaml
+# "answers" is a virtual resource: its namespace is a cluster, and its name an addon.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "addon-resolver-reader"
+  labels:
+    app.kubernetes.io/name: addon-resolver
+    app.kubernetes.io/instance: "addon-resolver"
+rules:
+  - apiGroups: [addon-resolver.io]
+    resources: [answers]
+    verbs: ["get"]
+---
+# Source: addon-resolver/templates/rbac-callers.yaml
+# "answers" is a virtual resource: its namespace is a cluster, and its name an addon.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "addon-resolver-fleet-reader"
+  labels:
+    app.kubernetes.io/name: addon-resolver
+    app.kubernetes.io/instance: "addon-resolver"
+rules:
+  - apiGroups: [addon-resolver.io]
+    resources: [answers]
+    verbs: ["get","list"]
+
+---
+# Source: addon-resolver/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "addon-resolver"
+  labels:
+    app.kubernetes.io/name: addon-resolver
+    app.kubernetes.io/instance: "addon-resolver"
+rules:
+  - apiGroups: [cluster.open-cluster-management.io]
+    resources: [managedclusters, placements, placementdecisions]
+    verbs: [get, list, watch]
+  - apiGroups: [addon.open-cluster-management.io]
+    resources: [clustermanagementaddons, managedclusteraddons, addondeploymentconfigs, addontemplates]
+    verbs: [get, list, watch]
+  - apiGroups: [addon-resolver.io]
+    resources: [imagepolicies, installpolicies]
+    verbs: [get, list, watch]
+  - apiGroups: [work.open-cluster-management.io]
+    resources: [manifestworks]
+    verbs: [get, list, watch]
+  # A review is a question. It stores nothing.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+# Source: addon-resolver/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: "addon-resolver"
+  labels:
+    app.kubernetes.io/name: addon-resolver
+    app.kubernetes.io/instance: "addon-resolver"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: "addon-resolver"
+subjects:
+  - kind: ServiceAccount
+    namespace: "addon-resolver"
+    name: "addon-resolver"
+
+---
+# Source: addon-resolver/templates/service.yaml
+# Headless, so that a gRPC client sees every replica and spreads its calls.
+apiVersion: v1
+kind: Service
+metadata:
+  namespace: "addon-resolver"
+  name: "addon-resolver"
+  labels:
+    app.kubernetes.io/name: addon-resolver
+    app.kubernetes.io/instance: "addon-resolver"
+spec:
+  clusterIP: None
+  selector:
+    app.kubernetes.io/name: addon-resolver
+    app.kubernetes.io/instance: "addon-resolver"
+  ports:
+    - {name: grpc, port: 8081, targetPort: grpc}
+    - {name: https, port: 8080, targetPort: https}
+    - {name: metrics, port: 9090, targetPort: metrics}
+
+---
+# Source: addon-resolver/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  namespace: "addon-resolver"
+  name: "addon-resolver"
+  labels:
+    app.kubernetes.io/name: addon-resolver
+    app.kubernetes.io/instance: "addon-resolver"
+spec:
+  replicas: 2
+  # gRPC clients ask DNS at most every 30 seconds. They must know a new replica before the last old one goes.
+  minReadySeconds: 35
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: addon-resolver
+      app.kubernetes.io/instance: "addon-resolver"
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: addon-resolver
+        app.kubernetes.io/instance: "addon-resolver"
+    spec:
+      serviceAccountName: "addon-resolver"
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      # The shutdown delay and the drain take 15 seconds at most.
+      terminationGracePeriodSeconds: 30
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: addon-resolver
+              app.kubernetes.io/instance: "addon-resolver"
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: addon-resolver
+              app.kubernetes.io/instance: "addon-resolver"
+      containers:
+        - name: addon-resolver
+          image: "registry.example.com/addon-resolver:0.1.0"
+          imagePullPolicy: "IfNotPresent"
+          args:
+            - serve
+            - --grpc-addr=:8081
+            - --http-addr=:8080
+            - --metrics-addr=:9090
+            - --tls-cert-file=/etc/addon-resolver/tls/tls.crt
+            - --tls-key-file=/etc/addon-resolver/tls/tls.key
+            - --auth=kubernetes
+            - --shutdown-delay=5s
+            - --log-format=json
+            - "--log-level=info"
+            - "--matching=ocm"
+            - "--manifest-works=true"
+          env:
+            - name: GOMEMLIMIT
+              valueFrom:
+                resourceFieldRef: {resource: limits.memory}
+          ports:
+            - {name: grpc, containerPort: 8081}
+            - {name: https, containerPort: 8080}
+            - {name: metrics, containerPort: 9090}
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 2
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 250m
+              memory: 256Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: tls, mountPath: /etc/addon-resolver/tls, readOnly: true}
+      volumes:
+        - name: tls
+          secret:
+            secretName: "addon-resolver-tls"
+            items: [{key: tls.crt, path: tls.crt}, {key: tls.key, path: tls.key}]
