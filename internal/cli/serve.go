@@ -80,11 +80,14 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 		if options.Source.Store().AwaitReady(ctx) == nil {
 			log.Info("ready", "clusters", len(options.Source.Store().Current().ClusterNames()))
 		}
-		if certificates != nil {
-			certificates.Run(serving, log)
-		}
 		return nil
 	})
+	if certificates != nil {
+		group.Go(func() error {
+			certificates.Run(serving, log)
+			return nil
+		})
+	}
 	if controller != nil {
 		group.Go(func() error { return controller.Run(ctx) })
 	}

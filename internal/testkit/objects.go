@@ -1,5 +1,4 @@
-// Package testkit is what the tests and the load test share: hub objects in brief,
-// a real API server, the built binary, certificates, and a proxy that lags.
+// Package testkit is what all tests share: hub objects in brief, and ways to wait.
 package testkit
 
 import (
