@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/pprof"
+	"runtime"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -75,6 +76,7 @@ func (s *Server) opsHandler() http.Handler {
 	mux := s.probes()
 	mux.Handle("GET /metrics", s.scrapeHandler())
 	if s.options.Profiling {
+		runtime.SetMutexProfileFraction(100)
 		mux.HandleFunc("GET /debug/pprof/", pprof.Index)
 		mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
 	}

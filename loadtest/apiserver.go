@@ -1,0 +1,101 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/addon-resolver/addon-resolver/internal/hubgen"
+	"github.com/addon-resolver/addon-resolver/internal/state"
+	"github.com/addon-resolver/addon-resolver/internal/testbed"
+	kit "github.com/addon-resolver/addon-resolver/internal/testkit"
+)
+
+// A generatedHub serves a generated hub as an API server does, to informers that use
+// watch-list, client-go's default. A real API server would take an hour to fill.
+type generatedHub struct {
+	*hubgen.Hub
+	kubeconfig string
+
+	mu      sync.Mutex
+	version int
+	watches map[chan []byte]state.Kind
+}
+
+func (r *run) startHub(clusters int) *generatedHub {
+	h := &generatedHub{Hub: hubgen.New(clusters), version: 1, watches: map[chan []byte]state.Kind{}}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /readyz", func(http.ResponseWriter, *http.Request) {})
+	mux.Handle("POST /apis/", &kit.Reviews{})
+	for kind := range state.Kinds {
+		apiVersion := testbed.Decode(kit.Object(kind.String(), "any", ""))[0].GetAPIVersion()
+		resource := strings.Replace(strings.ToLower(kind.String())+"s", "policys", "policies", 1)
+		mux.HandleFunc("GET /apis/"+apiVersion+"/"+resource, func(w http.ResponseWriter, r *http.Request) { h.serve(w, r, apiVersion, kind) })
+	}
+	server := httptest.NewServer(mux)
+	r.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+	h.kubeconfig = testbed.Kubeconfig(r, &rest.Config{Host: server.URL}, "default")
+	return h
+}
+
+func (h *generatedHub) serve(w http.ResponseWriter, r *http.Request, apiVersion string, kind state.Kind) {
+	w.Header().Set("Content-Type", "application/json")
+	switch query := r.URL.Query(); {
+	case query.Has("fieldSelector"): // the service's check of its permissions
+		_, _ = io.WriteString(w, "{}")
+		return
+	case query.Get("sendInitialEvents") != "true":
+		http.Error(w, "only watch-list is served", http.StatusNotImplemented)
+		return
+	}
+	changes := make(chan []byte, 1<<12)
+	h.locked(func() { h.watches[changes] = kind })
+	defer h.locked(func() { delete(h.watches, changes) })
+
+	out := bufio.NewWriterSize(w, 64<<10)
+	send := func(eventType string, object []byte) bool {
+		_, err := fmt.Fprintf(out, `{"type":%q,"object":%s}`+"\n", eventType, object)
+		return err == nil
+	}
+	for object := range h.Objects(kind) {
+		if !send("ADDED", object) {
+			return
+		}
+	}
+	send("BOOKMARK", fmt.Appendf(nil, `{"apiVersion":%q,"kind":%q,"metadata":{"resourceVersion":"1","annotations":{"k8s.io/initial-events-end":"true"}}}`, apiVersion, kind))
+	for out.Flush() == nil && http.NewResponseController(w).Flush() == nil {
+		select {
+		case object := <-changes:
+			send("MODIFIED", object)
+		case <-r.Context().Done():
+			return
+		}
+	}
+}
+
+func (h *generatedHub) locked(work func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	work()
+}
+
+// modify sends an object, made for the next resource version, to those who watch now.
+func (h *generatedHub) modify(kind state.Kind, object func(version int) []byte) {
+	h.locked(func() {
+		h.version++
+		for changes, watched := range h.watches {
+			if watched == kind {
+				changes <- object(h.version)
+			}
+		}
+	})
+}

@@ -1,0 +1,153 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	apiv1 "github.com/addon-resolver/addon-resolver/api/v1"
+	"github.com/addon-resolver/addon-resolver/internal/testbed"
+	kit "github.com/addon-resolver/addon-resolver/internal/testkit"
+)
+
+// serve starts the binary with its defaults. The limit on a caller's rate is still checked, but never reached.
+func (r *run) serve(kubeconfig string, flags ...string) *testbed.Service {
+	return testbed.Serve(r, r.binary, append(flags, "--kubeconfig", kubeconfig, "--profiling", "--caller-rate=100000000")...)
+}
+
+// dial returns a bare gRPC client: whatever a client does for both sides would bring their ratio nearer to 1.
+func (r *run) dial(address string, options ...grpc.DialOption) apiv1.ResolverServiceClient {
+	conn := kit.Must(grpc.NewClient(address, append([]grpc.DialOption{grpc.WithTransportCredentials(insecure.NewCredentials())}, options...)...))
+	r.Cleanup(func() { _ = conn.Close() })
+	return apiv1.NewResolverServiceClient(conn)
+}
+
+// startEmpty starts the empty server, with the reply of median size among a sample of real ones.
+func (r *run) startEmpty(q *quiz, real apiv1.ResolverServiceClient) job {
+	replies, random := make([]*apiv1.ResolveImageResponse, 201), newRandom()
+	for i := range replies {
+		replies[i] = kit.Must(real.ResolveImage(context.Background(), q.at(random.Uint64()).request()))
+	}
+	slices.SortFunc(replies, func(a, b *apiv1.ResolveImageResponse) int { return proto.Size(a) - proto.Size(b) })
+	reply := replies[len(replies)/2]
+	return q.fixed(r.dial(r.startBaseline("empty-server", protojson.Format(reply))), reply.GetImage())
+}
+
+func (r *run) measureCalls() {
+	hub := r.startHub(r.clusters)
+	q, service := newQuiz(hub.Clusters), r.serve(hub.kubeconfig)
+	c := r.dial(service.GRPC)
+	kit.Check(q.sweep(c))
+	unary, empty := q.unary(c), r.startEmpty(q, c)
+
+	r.compareRates("unary_vs_empty", "unary_per_second", r.peakOf(unary), "empty_per_second", r.peakOf(empty))
+	batches := q.batches(c)
+	r.compareRates("batch_vs_unary", "batch_images_per_second", r.peakOf(batches), "unary_per_second", r.peakOf(unary))
+	rest := q.rest(service.HTTP)
+	for range r.rounds {
+		r.results.add("rest_per_second", r.peak(callers, rest))
+	}
+	r.profile(service, "unary", unary)
+	r.profile(service, "batch", batches)
+
+	// Churn reaches its steady state: most sites have clusters on either mirror.
+	changes := newChurn(hub)
+	q.moving.Store(true)
+	for range 2000 {
+		changes.usual()
+	}
+	rate, _, _ := r.results.summary("empty_per_second")
+	during(changes.usual, func() { r.peak(1, batches); kit.Check(q.sweep(c)) })
+	lookups := func(result string) float64 {
+		return service.Metric(r, `addon_resolver_cache_requests_total{result="`+result+`"}`)
+	}
+	for range r.rounds {
+		hits, misses := lookups("hit"), lookups("miss")
+		ours, baseline := r.compareP99(rate/2, changes.usual, unary, empty)
+		r.results.addRatio("p99_vs_empty", "p99_ms", ours, "empty_p99_ms", baseline)
+		hits, misses = lookups("hit")-hits, lookups("miss")-misses
+		r.results.add("hit_rate", hits/(hits+misses))
+	}
+
+	// The worst case for readers: every change is to a shared config, and every pair is being watched.
+	ctx, stopWatching := context.WithCancel(context.Background())
+	defer stopWatching()
+	stream := kit.Must(r.dial(service.GRPC).Watch(ctx, &apiv1.WatchRequest{}))
+	for !kit.Must(stream.Recv()).GetSynced() { //nolint:revive // the first fingerprints are of no interest
+	}
+	go func() {
+		for _, err := stream.Recv(); err == nil; _, err = stream.Recv() { //nolint:revive // nor are the others
+		}
+	}()
+	for range r.rounds/2 + 1 {
+		ours, baseline := r.compareP99(rate/2, changes.shared, unary, empty)
+		r.results.add("p99_vs_empty_shared_watched", ours/baseline)
+	}
+
+	changes.undo()
+	q.moving.Store(false)
+	kit.Eventually(r, "every answer after the churn", nil, func() error { return q.sweep(c) })
+}
+
+// compareP99 measures one round. The hub changes only on our turns, so that the baseline has the machine to itself.
+func (r *run) compareP99(rate float64, change func(), ours, baseline job) (oursP99, baselineP99 float64) {
+	var oursAll, baselineAll []float64
+	interleave(
+		func() { during(change, func() { oursAll = append(oursAll, r.latencies(rate, ours)...) }) },
+		func() { baselineAll = append(baselineAll, r.latencies(rate, baseline)...) })
+	return quantile(oursAll, 0.99), quantile(baselineAll, 0.99)
+}
+
+// A bearer sends one token with every call.
+type bearer map[string]string
+
+func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	return b, nil
+}
+func (bearer) RequireTransportSecurity() bool { return true }
+
+func (r *run) measureAuth() {
+	hub, ca := r.startHub(r.clusters), testbed.NewCA(r)
+	q, certificate := newQuiz(hub.Clusters), ca.Server(r)
+	withTLS := grpc.WithTransportCredentials(kit.Must(credentials.NewClientTLSFromFile(ca.CertFile, "")))
+	start := func(auth string, options ...grpc.DialOption) (*testbed.Service, job) {
+		service := r.serve(hub.kubeconfig, "--auth", auth, "--tls-cert-file", certificate.CertFile, "--tls-key-file", certificate.KeyFile)
+		c := r.dial(service.GRPC, append(options, withTLS)...)
+		kit.Check(q.sweep(c))
+		return service, q.unary(c)
+	}
+	_, open := start("none")
+	service, guarded := start("kubernetes", grpc.WithPerRPCCredentials(bearer{"authorization": "Bearer " + kit.GoodToken}))
+	r.compareRates("auth_vs_open", "auth_per_second", r.peakOf(guarded), "tls_per_second", r.peakOf(open))
+	r.profile(service, "auth", guarded)
+}
+
+// profile saves the service's profiles under a job's load, if they were asked for.
+func (r *run) profile(service *testbed.Service, name string, ask job) {
+	if r.profiles == "" {
+		return
+	}
+	const seconds = 8
+	kit.Check(os.MkdirAll(r.profiles, 0o755))
+	var wg sync.WaitGroup
+	for _, kind := range []string{"profile", "allocs", "mutex"} {
+		wg.Go(func() {
+			_, profile := service.Get(r, fmt.Sprintf("/debug/pprof/%s?seconds=%d", kind, seconds))
+			kit.Check(os.WriteFile(filepath.Join(r.profiles, name+"-"+kind+".pprof"), []byte(profile), 0o644))
+		})
+	}
+	for range seconds * time.Second / r.slice {
+		r.peak(callers, ask)
+	}
+	wg.Wait()
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+	addonclient "open-cluster-management.io/api/client/addon/clientset/versioned"
+	clusterclient "open-cluster-management.io/api/client/cluster/clientset/versioned"
+	clusterinformers "open-cluster-management.io/api/client/cluster/informers/externalversions/cluster/v1"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+
+	apiv1 "github.com/addon-resolver/addon-resolver/api/v1"
+	"github.com/addon-resolver/addon-resolver/internal/hubgen"
+	"github.com/addon-resolver/addon-resolver/internal/state"
+	"github.com/addon-resolver/addon-resolver/internal/testbed"
+	kit "github.com/addon-resolver/addon-resolver/internal/testkit"
+)
+
+// liveClusters is the size of the hub on the real API server. Each cluster has all 13 addons.
+const liveClusters = 40
+
+func (r *run) measureLive() {
+	api, generated := testbed.StartAPIServer(r, testbed.V1alpha1), hubgen.New(liveClusters)
+	api.InstallPolicyCRDs(r)
+	var objects float64
+	for _, kind := range []state.Kind{state.KindCluster, state.KindAddon, state.KindConfig, state.KindTemplate, state.KindImagePolicy, state.KindInstallation} {
+		for object := range generated.Objects(kind) {
+			api.Apply(r, string(object))
+			objects++
+		}
+	}
+	r.results.add("live_objects", objects)
+	c := r.dial(r.serve(api.Kubeconfig).GRPC)
+
+	// Today's way knows no policies, and needs a GET only where there is a config.
+	configured := slices.DeleteFunc(slices.Clone(generated.Clusters), func(c hubgen.Cluster) bool { return c.Canary || c.Config().Name == "" })
+	q := newQuiz(configured)
+	r.compareRates("unary_vs_live_get", "live_unary_per_second", r.peakOf(q.unary(c)), "live_get_per_second", r.peakOf(liveGet(api, q, configured)))
+
+	annotated := slices.DeleteFunc(slices.Clone(generated.Clusters), func(c hubgen.Cluster) bool { return c.Rules != hubgen.Annotation })
+	r.measureChanges(api, c, annotated)
+}
+
+// liveGet is what an addon manager does today: it gets the config for each image, and applies its rules.
+func liveGet(api *testbed.APIServer, q *quiz, clusters []hubgen.Cluster) job {
+	addons, configs := addonclient.NewForConfigOrDie(api.Config).AddonV1alpha1(), map[string]state.Key{}
+	for _, c := range clusters {
+		configs[c.Name] = c.Config()
+	}
+	return func(random uint64) (int, error) {
+		asked := q.at(random)
+		key, image := configs[asked.cluster], asked.image
+		config, err := addons.AddOnDeploymentConfigs(key.Namespace).Get(context.Background(), key.Name, metav1.GetOptions{})
+		if err != nil {
+			return 0, err
+		}
+		for _, rule := range config.Spec.Registries {
+			if rest, applies := strings.CutPrefix(asked.image, rule.Source); applies {
+				image = rule.Mirror + rest
+			}
+		}
+		return 1, q.check(asked, image, nil)
+	}
+}
+
+// measureChanges times each write twice: until a bare informer has its event, and until
+// the new answer has come to a caller who then asks with that event's version, as a manager does.
+func (r *run) measureChanges(api *testbed.APIServer, c apiv1.ResolverServiceClient, clusters []hubgen.Cluster) {
+	const writes = 300
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	client, events := clusterclient.NewForConfigOrDie(api.Config), make(chan *clusterv1.ManagedCluster)
+	informer := clusterinformers.NewManagedClusterInformer(client, 0, nil)
+	kit.Must(informer.AddEventHandler(cache.ResourceEventHandlerFuncs{UpdateFunc: func(_, object any) { events <- object.(*clusterv1.ManagedCluster) }}))
+	go informer.RunWithContext(ctx)
+	cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
+
+	for round := range r.rounds {
+		var toEvent, toAnswer []float64
+		for i := range writes {
+			name, mirror := clusters[i%len(clusters)].Name, fmt.Sprintf("mirror-%d-%d.example.com", round, i)
+			patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: %q}}}`, state.RegistriesAnnotation, `{"registries": [{"source": "quay.io", "mirror": "`+mirror+`"}]}`)
+			start, written := time.Now(), make(chan struct{})
+			go func() {
+				defer close(written)
+				if _, err := client.ClusterV1().ManagedClusters().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+					r.Fatalf("%v", err)
+				}
+			}()
+			event := <-events
+			toEvent = append(toEvent, time.Since(start).Seconds()*1000)
+			response, err := c.ResolveImage(ctx, &apiv1.ResolveImageRequest{Cluster: name, Addon: hubgen.Addon(1), Image: "quay.io/a", ClusterResourceVersion: event.ResourceVersion})
+			toAnswer = append(toAnswer, time.Since(start).Seconds()*1000)
+			if <-written; response.GetImage() != mirror+"/a" {
+				r.Fatalf("after a write, got %q and %v, want %s/a", response.GetImage(), err, mirror)
+			}
+		}
+		r.results.addRatio("change_vs_informer", "change_p99_ms", quantile(toAnswer, 0.99), "informer_p99_ms", quantile(toEvent, 0.99))
+	}
+}

@@ -1,0 +1,96 @@
+// Command loadtest measures the real binary on a generated hub, each figure against
+// a baseline in the same run. docs/performance.md has the method.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/addon-resolver/addon-resolver/api/client"
+	"github.com/addon-resolver/addon-resolver/internal/hubgen"
+	"github.com/addon-resolver/addon-resolver/internal/testbed"
+)
+
+// A run is the load test's settings and what it has found.
+type run struct {
+	*harness
+	clusters, rounds int
+	// slice is how long one side is measured before it is the other's turn.
+	slice    time.Duration
+	profiles string
+
+	binary  string
+	results results
+}
+
+type part struct {
+	name    string
+	measure func(*run)
+}
+
+var parts = []part{
+	{"calls", (*run).measureCalls},
+	{"auth", (*run).measureAuth},
+	{"resolver", (*run).measureResolver},
+	{"scale", (*run).measureScale},
+	{"live", (*run).measureLive},
+}
+
+func main() {
+	if len(os.Args) == 3 && baselines[os.Args[1]] != nil {
+		baselines[os.Args[1]](os.Args[2])
+		return
+	}
+	r := &run{harness: newHarness(), clusters: hubgen.FullSize, rounds: 9, slice: 500 * time.Millisecond}
+	defer r.close()
+	var target remote
+	quick := flag.Bool("quick", false, "use a hub of 1,000 clusters, and fewer rounds")
+	asJSON := flag.Bool("json", false, "print one JSON object")
+	only := flag.String("only", "", "run only these `PARTS`, with commas between them: calls, auth, resolver, scale, live")
+	flag.StringVar(&r.profiles, "profiles", "", "save the service's CPU, allocation and lock profiles in this `FOLDER`")
+	flag.StringVar(&target.address, "server", "", "measure the running service at this gRPC `ADDRESS`, on its own hub")
+	flag.StringVar(&target.image, "image", "quay.io/ocm/agent:v1", "with --server: the `IMAGE` to ask about")
+	addDialFlags(&target.config)
+	flag.Parse()
+	if *quick {
+		r.clusters, r.rounds, r.slice = 1000, 5, 400*time.Millisecond
+	}
+
+	if target.address != "" {
+		r.measureRemote(target)
+	} else {
+		r.measure(strings.FieldsFunc(*only, func(c rune) bool { return c == ',' }))
+	}
+	if *asJSON {
+		r.results.printJSON(os.Stdout, r.clusters)
+	} else {
+		r.results.printTable(os.Stdout, r.clusters)
+	}
+}
+
+func addDialFlags(config *client.Config) {
+	flag.StringVar(&config.CAFile, "ca-file", "", "with --server: the `FILE` of the roots of its certificate")
+	flag.StringVar(&config.ServerName, "server-name", "", "with --server: the `NAME` in its certificate")
+	flag.StringVar(&config.TokenFile, "token-file", "", "with --server: a `FILE` with a token that may see the fleet")
+	flag.BoolVar(&config.Plaintext, "plaintext", false, "with --server: no TLS")
+}
+
+// measure runs the named parts, or all. Each ends its processes before the next begins.
+func (r *run) measure(names []string) {
+	for _, name := range names {
+		if !slices.ContainsFunc(parts, func(p part) bool { return p.name == name }) {
+			r.Fatalf("--only: there is no part %q", name)
+		}
+	}
+	r.binary = testbed.Build(r, r.TempDir(), "cmd/addon-resolver")
+	for _, p := range parts {
+		if len(names) == 0 || slices.Contains(names, p.name) {
+			fmt.Fprintln(os.Stderr, "measuring:", p.name)
+			r.scope(func() { p.measure(r) })
+		}
+	}
+}

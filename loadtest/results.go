@@ -1,0 +1,104 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"strconv"
+	"text/tabwriter"
+
+	kit "github.com/addon-resolver/addon-resolver/internal/testkit"
+)
+
+// A bound is a target: at least min, or at most max.
+type bound struct{ min, max float64 }
+
+var targets = map[string]bound{
+	"unary_vs_empty":     {min: 0.90},
+	"p99_vs_empty":       {max: 1.25},
+	"auth_vs_open":       {min: 0.90},
+	"unary_vs_live_get":  {min: 12},
+	"batch_vs_unary":     {min: 25},
+	"heap_vs_informers":  {max: 0.15},
+	"change_vs_informer": {max: 1.25},
+	"cost_at_10x":        {max: 1.2},
+	"hit_rate":           {min: 0.99},
+}
+
+func (b bound) judge(value float64) string {
+	verdict := "met"
+	if value < b.min || b.max > 0 && value > b.max {
+		verdict = "MISSED"
+	}
+	switch {
+	case b.min > 0:
+		return fmt.Sprintf(">= %v\t%s", b.min, verdict)
+	case b.max > 0:
+		return fmt.Sprintf("<= %v\t%s", b.max, verdict)
+	default:
+		return ""
+	}
+}
+
+// results holds each figure's value in every round, and the figures' order.
+type results struct {
+	keys   []string
+	rounds map[string][]float64
+}
+
+func (r *results) add(key string, value float64) {
+	if r.rounds == nil {
+		r.rounds = map[string][]float64{}
+	}
+	if r.rounds[key] == nil {
+		r.keys = append(r.keys, key)
+	}
+	r.rounds[key] = append(r.rounds[key], value)
+}
+
+// addRatio adds one round of a ratio, and of its two sides.
+func (r *results) addRatio(key, oursKey string, ours float64, baselineKey string, baseline float64) {
+	r.add(key, ours/baseline)
+	r.add(oursKey, ours)
+	r.add(baselineKey, baseline)
+}
+
+// quantile returns the least value that a share of the values don't exceed. It sorts them.
+func quantile(values []float64, share float64) float64 {
+	slices.Sort(values)
+	return values[min(int(share*float64(len(values))), len(values)-1)]
+}
+
+// summary returns a figure's median, least and greatest round, to four digits.
+func (r *results) summary(key string) (median, least, greatest float64) {
+	at := func(share float64) float64 {
+		return kit.Must(strconv.ParseFloat(fmt.Sprintf("%.4g", quantile(slices.Clone(r.rounds[key]), share)), 64))
+	}
+	return at(0.5), at(0), at(1)
+}
+
+func (r *results) printTable(out io.Writer, clusters int) {
+	fmt.Fprintf(out, "%d clusters, %d cores, %s\n", clusters, runtime.NumCPU(), runtime.Version())
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "FIGURE\tMEDIAN\tLEAST\tGREATEST\tROUNDS\tTARGET")
+	for _, key := range r.keys {
+		median, least, greatest := r.summary(key)
+		fmt.Fprintf(table, "%s\t%.9g\t%.9g\t%.9g\t%d\t%s\n", key, median, least, greatest, len(r.rounds[key]), targets[key].judge(median))
+	}
+	kit.Check(table.Flush())
+}
+
+// printJSON gives each figure's median under its key, and its range under "spread".
+func (r *results) printJSON(out io.Writer, clusters int) {
+	encode := func(number float64) json.RawMessage { return kit.Must(json.Marshal(number)) }
+	object := map[string]json.RawMessage{"clusters": encode(float64(clusters)), "cores": encode(float64(runtime.NumCPU()))}
+	spread := map[string][2]float64{}
+	for _, key := range r.keys {
+		median, least, greatest := r.summary(key)
+		object[key], spread[key] = encode(median), [2]float64{least, greatest}
+	}
+	object["spread"] = kit.Must(json.Marshal(spread))
+	kit.Check(json.NewEncoder(out).Encode(object))
+}
