@@ -50,6 +50,7 @@ func (s emptyService) ResolveImage(context.Context, *apiv1.ResolveImageRequest) 
 
 // serveEmpty gives one reply to every call, with no interceptor. Its result is its address.
 func serveEmpty(replyJSON string) {
+	transport.PaceCollector()
 	service := emptyService{reply: &apiv1.ResolveImageResponse{}}
 	kit.Check(protojson.Unmarshal([]byte(replyJSON), service.reply))
 	server, listener := grpc.NewServer(transport.ServerOptions(10*time.Minute)...), kit.Must(net.Listen("tcp", "127.0.0.1:0"))

@@ -52,7 +52,9 @@ func (r *run) measureCalls() {
 
 	r.compareRates("unary_vs_empty", "unary_per_second", r.peakOf(unary), "empty_per_second", r.peakOf(empty))
 	batches := q.batches(c)
-	r.compareRates("batch_vs_unary", "batch_images_per_second", r.peakOf(batches), "unary_per_second", r.peakOf(unary))
+	r.compareRates("batch_vs_unary", "batch_images_per_second", r.peakOf(batches), "", r.peakOf(unary))
+	byPair := q.byPair().batches(c)
+	r.compareRates("batch_by_pair_vs_unary", "batch_by_pair_images_per_second", r.peakOf(byPair), "", r.peakOf(unary))
 	rest := q.rest(service.HTTP)
 	for range r.rounds {
 		r.results.add("rest_per_second", r.peak(callers, rest))
@@ -102,7 +104,7 @@ func (r *run) measureCalls() {
 // compareP99 measures one round. The hub changes only on our turns, so that the baseline has the machine to itself.
 func (r *run) compareP99(rate float64, change func(), ours, baseline job) (oursP99, baselineP99 float64) {
 	var oursAll, baselineAll []float64
-	interleave(
+	r.interleave(
 		func() { during(change, func() { oursAll = append(oursAll, r.latencies(rate, ours)...) }) },
 		func() { baselineAll = append(baselineAll, r.latencies(rate, baseline)...) })
 	return quantile(oursAll, 0.99), quantile(baselineAll, 0.99)
@@ -146,7 +148,7 @@ func (r *run) profile(service *testbed.Service, name string, ask job) {
 			kit.Check(os.WriteFile(filepath.Join(r.profiles, name+"-"+kind+".pprof"), []byte(profile), 0o644))
 		})
 	}
-	for range seconds * time.Second / r.slice {
+	for range seconds * time.Second / slice {
 		r.peak(callers, ask)
 	}
 	wg.Wait()

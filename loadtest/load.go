@@ -7,8 +7,12 @@ import (
 	"time"
 )
 
-// callers is how many calls are under way at once when a peak rate is measured.
-const callers = 16
+const (
+	// callers is how many calls are under way at once when a peak rate is measured.
+	callers = 16
+	// slice is how long one side is measured at a time. A shared machine changes its speed within a second.
+	slice = 100 * time.Millisecond
+)
 
 // A job asks a question that random chooses, checks the answer, and returns how many images that was.
 type job func(random uint64) (images int, err error)
@@ -26,7 +30,7 @@ func (r *run) peak(workers int, ask job) float64 {
 	for range workers {
 		random := newRandom()
 		wg.Go(func() {
-			for time.Since(start) < r.slice {
+			for time.Since(start) < slice {
 				images, err := ask(random.Uint64())
 				if err != nil {
 					r.Fatalf("%v", err)
@@ -42,7 +46,7 @@ func (r *run) peak(workers int, ask job) float64 {
 // latencies starts calls at a fixed rate for two slices, whether or not earlier ones
 // have ended. Each is timed from when it was due, so a stall counts against all that it delays.
 func (r *run) latencies(rate float64, ask job) (milliseconds []float64) {
-	milliseconds = make([]float64, int(rate*2*r.slice.Seconds())+1)
+	milliseconds = make([]float64, int(rate*2*slice.Seconds())+1)
 	var wg sync.WaitGroup
 	random, start := newRandom(), time.Now()
 	for i := range milliseconds {
@@ -60,9 +64,11 @@ func (r *run) latencies(rate float64, ask job) (milliseconds []float64) {
 }
 
 // interleave measures in the order a b b a a b b a, so that a drift of the machine falls on both alike.
-func interleave(a, b func()) {
-	for _, side := range []func(){a, b, b, a, a, b, b, a} {
-		side()
+func (r *run) interleave(a, b func()) {
+	for range r.turns {
+		a()
+		b()
+		a, b = b, a
 	}
 }
 
@@ -72,8 +78,8 @@ func (r *run) compareRates(key, oursKey string, ours func() float64, baselineKey
 	baseline()
 	for range r.rounds {
 		var oursSum, baselineSum float64
-		interleave(func() { oursSum += ours() / 4 }, func() { baselineSum += baseline() / 4 })
-		r.results.addRatio(key, oursKey, oursSum, baselineKey, baselineSum)
+		r.interleave(func() { oursSum += ours() }, func() { baselineSum += baseline() })
+		r.results.addRatio(key, oursKey, oursSum/float64(r.turns), baselineKey, baselineSum/float64(r.turns))
 	}
 }
 

@@ -8,19 +8,19 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/addon-resolver/addon-resolver/api/client"
 	"github.com/addon-resolver/addon-resolver/internal/hubgen"
 	"github.com/addon-resolver/addon-resolver/internal/testbed"
+	"github.com/addon-resolver/addon-resolver/internal/transport"
 )
 
 // A run is the load test's settings and what it has found.
 type run struct {
 	*harness
 	clusters, rounds int
-	// slice is how long one side is measured before it is the other's turn.
-	slice    time.Duration
+	// turns is how many slices each side of a ratio gets in a round.
+	turns    int
 	profiles string
 
 	binary  string
@@ -45,7 +45,8 @@ func main() {
 		baselines[os.Args[1]](os.Args[2])
 		return
 	}
-	r := &run{harness: newHarness(), clusters: hubgen.FullSize, rounds: 9, slice: 500 * time.Millisecond}
+	transport.PaceCollector() // our own collections add to the latency of both sides, and hide a difference
+	r := &run{harness: newHarness(), clusters: hubgen.FullSize, rounds: 9, turns: 20}
 	defer r.close()
 	var target remote
 	quick := flag.Bool("quick", false, "use a hub of 1,000 clusters, and fewer rounds")
@@ -57,7 +58,7 @@ func main() {
 	addDialFlags(&target.config)
 	flag.Parse()
 	if *quick {
-		r.clusters, r.rounds, r.slice = 1000, 5, 400*time.Millisecond
+		r.clusters, r.rounds, r.turns = 1000, 5, 10
 	}
 
 	if target.address != "" {

@@ -15,7 +15,7 @@ import (
 )
 
 // batchSize is how many images a batch asks about.
-const batchSize = 1000
+const batchSize = 5000
 
 // A question is an image of an addon on a cluster, and its right answers.
 type question struct {
@@ -91,14 +91,23 @@ func (q *quiz) fixed(c apiv1.ResolverServiceClient, answer string) job {
 	}
 }
 
+// byPair returns the same questions, with the images of a pair side by side, as a manager would ask them.
+func (q *quiz) byPair() *quiz {
+	sorted := &quiz{texts: q.texts, entries: slices.Clone(q.entries)}
+	slices.SortStableFunc(sorted.entries, func(a, b [5]int32) int { return slices.Compare(a[:2], b[:2]) })
+	return sorted
+}
+
 // batches goes round and round through all questions.
 func (q *quiz) batches(c apiv1.ResolverServiceClient) job {
 	var next atomic.Uint64
 	return func(uint64) (int, error) {
 		first := next.Add(batchSize) - batchSize
 		batch := &apiv1.ResolveImagesRequest{Requests: make([]*apiv1.ResolveImageRequest, batchSize)}
-		for i := range batch.Requests {
-			batch.Requests[i] = q.at(first + uint64(i)).request()
+		requests := make([]apiv1.ResolveImageRequest, batchSize)
+		for i := range requests {
+			asked, request := q.at(first+uint64(i)), &requests[i]
+			request.Cluster, request.Addon, request.Image, batch.Requests[i] = asked.cluster, asked.addon, asked.image, request
 		}
 		response, err := c.ResolveImages(context.Background(), batch)
 		if err != nil || len(response.GetResults()) != batchSize {

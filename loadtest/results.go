@@ -58,11 +58,13 @@ func (r *results) add(key string, value float64) {
 	r.rounds[key] = append(r.rounds[key], value)
 }
 
-// addRatio adds one round of a ratio, and of its two sides.
+// addRatio adds one round of a ratio, and of its two sides. A baseline that is known already has no key.
 func (r *results) addRatio(key, oursKey string, ours float64, baselineKey string, baseline float64) {
 	r.add(key, ours/baseline)
 	r.add(oursKey, ours)
-	r.add(baselineKey, baseline)
+	if baselineKey != "" {
+		r.add(baselineKey, baseline)
+	}
 }
 
 // quantile returns the least value that a share of the values don't exceed. It sorts them.

@@ -136,6 +136,22 @@ func TestAHitAllocatesNothing(t *testing.T) {
 	}
 }
 
+func TestAnAnswerInUseOutlivesAFloodOfOthers(t *testing.T) {
+	const size, flood = 100, 1000
+	source, hub := generated(t, 1)
+	r := resolver.New(resolver.Options{CacheSize: size})
+	pair := kit.Must(r.Pair(hub, source.Clusters[0].Name, hubgen.Addon(0)))
+	for i := range flood {
+		if i%(size/2-1) == 0 {
+			kit.Must(pair.Image(resolver.Question{Image: "in-use"}))
+		}
+		kit.Must(pair.Image(resolver.Question{Image: fmt.Sprint("once-", i)}))
+	}
+	if stats := r.CacheStats(); stats.Misses != flood+1 || stats.Entries != size {
+		t.Errorf("got %+v, want %d misses and a full cache", stats, flood+1)
+	}
+}
+
 // BenchmarkImage asks the same questions of hubs of two sizes, and of no cache.
 func BenchmarkImage(b *testing.B) {
 	var baseline float64

@@ -3,7 +3,7 @@ package resolver
 import (
 	"cmp"
 	"slices"
-	"strings"
+	"unique"
 
 	"github.com/addon-resolver/addon-resolver/internal/imageref"
 	"github.com/addon-resolver/addon-resolver/internal/state"
@@ -73,16 +73,16 @@ func (p *Pair) Image(q Question) (Answer, error) {
 	if q.Explain {
 		steps = &explanation{}
 	} else {
-		result = p.resolver.cached(key)
+		result = p.resolver.cache.get(key)
 	}
 	if result == nil {
 		// The image may be part of a large text, which the cache must not keep alive.
-		key.image = strings.Clone(key.image)
+		key.image = unique.Make(key.image).Value()
 		var err error
 		if result, err = p.evaluate(key, steps); err != nil {
 			return Answer{}, err
 		}
-		p.resolver.remember(key, result)
+		p.resolver.cache.add(key, result)
 	}
 
 	warnings, err := p.Check()

@@ -22,8 +22,8 @@ func (s *Server) interceptors(originOf originFunc) []grpc.ServerOption {
 	})
 	return []grpc.ServerOption{
 		grpc.ForceServerCodecV2(newCodec()),
-		grpc.ChainUnaryInterceptor(s.metrics.grpc.UnaryServerInterceptor(), recovery.UnaryServerInterceptor(onPanic), s.gate.unary(originOf)),
-		grpc.ChainStreamInterceptor(s.metrics.grpc.StreamServerInterceptor(), recovery.StreamServerInterceptor(onPanic), s.gate.stream(originOf)),
+		grpc.ChainUnaryInterceptor(s.metrics.calls.unary, recovery.UnaryServerInterceptor(onPanic), s.gate.unary(originOf)),
+		grpc.ChainStreamInterceptor(s.metrics.calls.stream, recovery.StreamServerInterceptor(onPanic), s.gate.stream(originOf)),
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 
-	grpcprom "github.com/grpc-ecosystem/go-grpc-middleware/providers/prometheus"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -17,16 +16,15 @@ import (
 
 // No label holds anything that a caller chooses.
 type metrics struct {
-	grpc *grpcprom.ServerMetrics
+	calls callMetrics
 	// resolutions and decisions are indexed by source and by reason.
 	resolutions, decisions []prometheus.Counter
 	findings               *prometheus.GaugeVec
 }
 
 func newMetrics(options Options) *metrics {
-	buckets := []float64{.00005, .0001, .00025, .001, .005, .025, .1, .5, 2.5, 10}
-	m := &metrics{grpc: grpcprom.NewServerMetrics(grpcprom.WithServerHandlingTimeHistogram(grpcprom.WithHistogramBuckets(buckets)))}
-	options.Registry.MustRegister(m.grpc, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m := &metrics{calls: callMetrics{}}
+	options.Registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	factory := promauto.With(prometheus.WrapRegistererWithPrefix("addon_resolver_", options.Registry))
 
 	m.resolutions = countersByEnum(factory, "resolutions_total", "Images resolved, by the last step that changed them.", "source", apiv1.Source_name)

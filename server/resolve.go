@@ -98,10 +98,9 @@ func (s *resolverService) ResolveImages(ctx context.Context, batch *apiv1.Resolv
 	ctx, cancel := context.WithTimeout(ctx, hub.MaxWait)
 	defer cancel()
 
-	// One allocation holds the three messages of every result.
+	// One allocation holds both messages of every result.
 	slots := make([]struct {
 		result   apiv1.ResolveImageResult
-		choice   apiv1.ResolveImageResult_Response
 		response apiv1.ResolveImageResponse
 	}, len(requests))
 	results := make([]*apiv1.ResolveImageResult, len(requests))
@@ -132,13 +131,13 @@ func (s *resolverService) ResolveImages(ctx context.Context, batch *apiv1.Resolv
 		}
 		if err != nil {
 			code, reason := classify(err)
-			slot.result.Result = &apiv1.ResolveImageResult_Error{Error: &apiv1.Error{Code: int32(code), Reason: reason, Message: err.Error()}}
+			slot.result.Error = &apiv1.Error{Code: int32(code), Reason: reason, Message: err.Error()}
 			continue
 		}
 		if steps += len(slot.response.GetSteps()); steps > maxBatchSteps {
 			return nil, overLimit("explained steps in a batch; split it", maxBatchSteps)
 		}
-		slot.response.Fingerprint, slot.choice.Response, slot.result.Result = fingerprint, &slot.response, &slot.choice
+		slot.response.Fingerprint, slot.result.Response = fingerprint, &slot.response
 	}
 	return &apiv1.ResolveImagesResponse{Results: results}, nil
 }

@@ -101,7 +101,7 @@ func New(options Options) (*Server, error) {
 	healthv1.RegisterHealthServer(s.public, s.health)
 	reflection.Register(s.public)
 	s.setHealth(healthv1.HealthCheckResponse_NOT_SERVING)
-	s.metrics.grpc.InitializeMetrics(s.public)
+	s.metrics.calls.register(options.Registry, s.public.GetServiceInfo())
 
 	var err error
 	s.conn, err = grpc.NewClient("passthrough:///local",

@@ -913,14 +913,12 @@ func (x *ResolveImagesResponse) GetResults() []*ResolveImageResult {
 	return nil
 }
 
-// ResolveImageResult is the answer to one item of a batch.
+// ResolveImageResult is the answer to one item of a batch. Exactly one field is set.
+// They are no oneof, which Go encodes and decodes by reflection.
 type ResolveImageResult struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Types that are valid to be assigned to Result:
-	//
-	//	*ResolveImageResult_Response
-	//	*ResolveImageResult_Error
-	Result        isResolveImageResult_Result `protobuf_oneof:"result"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Response      *ResolveImageResponse  `protobuf:"bytes,1,opt,name=response,proto3,oneof" json:"response,omitempty"`
+	Error         *Error                 `protobuf:"bytes,2,opt,name=error,proto3,oneof" json:"error,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -955,46 +953,19 @@ func (*ResolveImageResult) Descriptor() ([]byte, []int) {
 	return file_addonresolver_v1_resolver_proto_rawDescGZIP(), []int{7}
 }
 
-func (x *ResolveImageResult) GetResult() isResolveImageResult_Result {
-	if x != nil {
-		return x.Result
-	}
-	return nil
-}
-
 func (x *ResolveImageResult) GetResponse() *ResolveImageResponse {
 	if x != nil {
-		if x, ok := x.Result.(*ResolveImageResult_Response); ok {
-			return x.Response
-		}
+		return x.Response
 	}
 	return nil
 }
 
 func (x *ResolveImageResult) GetError() *Error {
 	if x != nil {
-		if x, ok := x.Result.(*ResolveImageResult_Error); ok {
-			return x.Error
-		}
+		return x.Error
 	}
 	return nil
 }
-
-type isResolveImageResult_Result interface {
-	isResolveImageResult_Result()
-}
-
-type ResolveImageResult_Response struct {
-	Response *ResolveImageResponse `protobuf:"bytes,1,opt,name=response,proto3,oneof"`
-}
-
-type ResolveImageResult_Error struct {
-	Error *Error `protobuf:"bytes,2,opt,name=error,proto3,oneof"`
-}
-
-func (*ResolveImageResult_Response) isResolveImageResult_Result() {}
-
-func (*ResolveImageResult_Error) isResolveImageResult_Result() {}
 
 // Error is the failure of one item.
 type Error struct {
@@ -2505,11 +2476,12 @@ const file_addonresolver_v1_resolver_proto_rawDesc = "" +
 	"\x14ResolveImagesRequest\x12A\n" +
 	"\brequests\x18\x01 \x03(\v2%.addonresolver.v1.ResolveImageRequestR\brequests\"W\n" +
 	"\x15ResolveImagesResponse\x12>\n" +
-	"\aresults\x18\x01 \x03(\v2$.addonresolver.v1.ResolveImageResultR\aresults\"\x95\x01\n" +
-	"\x12ResolveImageResult\x12D\n" +
-	"\bresponse\x18\x01 \x01(\v2&.addonresolver.v1.ResolveImageResponseH\x00R\bresponse\x12/\n" +
-	"\x05error\x18\x02 \x01(\v2\x17.addonresolver.v1.ErrorH\x00R\x05errorB\b\n" +
-	"\x06result\"M\n" +
+	"\aresults\x18\x01 \x03(\v2$.addonresolver.v1.ResolveImageResultR\aresults\"\xa8\x01\n" +
+	"\x12ResolveImageResult\x12G\n" +
+	"\bresponse\x18\x01 \x01(\v2&.addonresolver.v1.ResolveImageResponseH\x00R\bresponse\x88\x01\x01\x122\n" +
+	"\x05error\x18\x02 \x01(\v2\x17.addonresolver.v1.ErrorH\x01R\x05error\x88\x01\x01B\v\n" +
+	"\t_responseB\b\n" +
+	"\x06_error\"M\n" +
 	"\x05Error\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x16\n" +
@@ -2803,10 +2775,7 @@ func file_addonresolver_v1_resolver_proto_init() {
 	if File_addonresolver_v1_resolver_proto != nil {
 		return
 	}
-	file_addonresolver_v1_resolver_proto_msgTypes[7].OneofWrappers = []any{
-		(*ResolveImageResult_Response)(nil),
-		(*ResolveImageResult_Error)(nil),
-	}
+	file_addonresolver_v1_resolver_proto_msgTypes[7].OneofWrappers = []any{}
 	file_addonresolver_v1_resolver_proto_msgTypes[18].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -17,6 +17,7 @@ import (
 	"github.com/addon-resolver/addon-resolver/internal/auth"
 	"github.com/addon-resolver/addon-resolver/internal/hub"
 	"github.com/addon-resolver/addon-resolver/internal/installer"
+	"github.com/addon-resolver/addon-resolver/internal/transport"
 	"github.com/addon-resolver/addon-resolver/internal/version"
 	"github.com/addon-resolver/addon-resolver/resolver"
 	"github.com/addon-resolver/addon-resolver/server"
@@ -78,6 +79,7 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 	group.Go(func() error { return options.Source.Run(serving) })
 	group.Go(func() error {
 		if options.Source.Store().AwaitReady(ctx) == nil {
+			transport.PaceCollector() // not sooner, to keep the peak of start-up low
 			log.Info("ready", "clusters", len(options.Source.Store().Current().ClusterNames()))
 		}
 		return nil

@@ -100,7 +100,9 @@ func TestInstaller(t *testing.T) {
 			kit.Eventually(t, "the status", "Active: 3 selected, 3 installed, 0 manual, 0 failed", backup)
 		})
 		service.Stop(t)
-		writes := func() int { return proxy.Writes("status") + proxy.Writes("managedclusteraddons") + proxy.Writes("backup") }
+		writes := func() int {
+			return proxy.Writes("status") + proxy.Writes("managedclusteraddons") + proxy.Writes("backup")
+		}
 		writesBefore := writes()
 		service = serveInstaller(t, proxy.Kubeconfig)
 		t.Run("a restart writes nothing", func(t *testing.T) {

@@ -56,7 +56,9 @@ func queriesFindSeries(t *testing.T, prometheus string) {
 	}
 	var queries struct {
 		Panels []struct{ Targets []struct{ Expr string } }
-		Groups []struct{ Rules []struct{ Alert, Expr string } }
+		Groups []struct {
+			Rules []struct{ Alert, Expr string }
+		}
 	}
 	kit.Check(json.Unmarshal(kit.Must(os.ReadFile(testbed.Path("deploy/chart/monitoring/dashboard.json"))), &queries))
 	kit.Check(yaml.Unmarshal(kit.Must(os.ReadFile(testbed.Path(alertsFile))), &queries))

@@ -2,6 +2,7 @@ package hub
 
 import (
 	"fmt"
+	"unique"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -103,8 +104,10 @@ func (c *converter) convert(kind state.Kind, data []byte) (Object, error) {
 	if !resourceOf(kind).namespaced {
 		meta.Namespace = ""
 	}
+	// The keys of a hub's addons are a few names over and over.
+	key := state.Key{Namespace: unique.Make(meta.Namespace).Value(), Name: unique.Make(meta.Name).Value()}
 	return Object{
-		Kind: kind, Key: state.Key{Namespace: meta.Namespace, Name: meta.Name}, Record: w.record(c),
+		Kind: kind, Key: key, Record: w.record(c),
 		UID: meta.UID, ResourceVersion: meta.ResourceVersion,
 		endsInitialEvents: meta.Annotations[initialEventsEnd] == "true",
 	}, nil

@@ -50,6 +50,30 @@ func TestTableKeepsEveryVersionAndTheirDifferences(t *testing.T) {
 	})
 }
 
+func TestTableWithManyKeysInEachLeaf(t *testing.T) {
+	const size = 50_000
+	key := func(i int) state.Key { return state.Key{Namespace: fmt.Sprint(i / 13), Name: fmt.Sprint(i % 13)} }
+	full := state.Table[int]{}.Edit()
+	for i := range size {
+		full.Set(key(i), 1)
+	}
+	// A third goes, a third stays and a third changes.
+	edited, changes := full.Edit(), map[state.Key]int{}
+	for i := range size {
+		if edited.Set(key(i), i%3); i%3 != 1 {
+			changes[key(i)] = i % 3
+		}
+	}
+	for i := range size {
+		if before, after := full.Get(key(i)), edited.Get(key(i)); before != 1 || after != i%3 {
+			t.Fatalf("%v is %d and then %d, want 1 and then %d", key(i), before, after, i%3)
+		}
+	}
+	if got := maps.Collect(edited.Since(full.Table)); !maps.Equal(got, changes) || edited.Len() != size*2/3 {
+		t.Errorf("%d changes leave %d entries, want %d and %d", len(got), edited.Len(), len(changes), size*2/3)
+	}
+}
+
 func isClosed(c <-chan struct{}) bool {
 	select {
 	case <-c:

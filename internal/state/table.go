@@ -2,58 +2,78 @@ package state
 
 import (
 	"iter"
-	"maps"
+	"math/bits"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 )
 
 const fanOut = 64
 
-// Table is a persistent map: two levels of nodes over 4,096 small Go maps. Copying
-// a Table copies no entry, and a [TableEditor] copies only the paths that it
-// writes to. The zero Table is empty.
+// Table is a persistent hash map: two levels of nodes over 4,096 sorted slices.
+// Copying a Table copies no entry, and a [TableEditor] copies only the paths that
+// it writes to. The zero Table is empty.
+//
+// A lookup's cost is the pointers that it follows, so the leaves are not Go maps.
 type Table[V comparable] struct {
-	root *branch[branch[leaf[V]]]
+	root *branch[*branch[leaf[V]]]
 	size int
 }
 
 type branch[Child any] struct {
 	owner    *owner
-	children [fanOut]*Child
+	children [fanOut]Child
 }
 
+// A leaf's entries are in the order of their hashes. Leaves at one place with one owner are equal.
 type leaf[V comparable] struct {
 	owner   *owner
-	entries map[Key]V
+	entries []entry[V]
+}
+
+type entry[V comparable] struct {
+	hash  uint64
+	key   Key
+	value V
 }
 
 // An owner marks the nodes that one editor made, and so may change in place. It
 // has a size so that each has an address of its own.
 type owner struct{ _ byte }
 
-// pathOf hashes a cluster's name for a cluster and for the objects in its namespace
-// alike, so that a cluster's addons fill one map, not one each.
-func pathOf(key Key) (upper, lower uint64) {
-	name := key.Namespace
-	if name == "" {
-		name = key.Name
-	}
-	hash := xxhash.Sum64String(name)
-	return hash % fanOut, hash / fanOut % fanOut
+func hashOf(key Key) uint64 {
+	return 31*xxhash.Sum64String(key.Namespace) + xxhash.Sum64String(key.Name)
 }
 
-func (b *branch[Child]) child(i uint64) *Child {
+func pathOf(hash uint64) (upper, lower uint64) { return hash % fanOut, hash / fanOut % fanOut }
+
+func (b *branch[Child]) child(i uint64) (none Child) {
 	if b == nil {
-		return nil
+		return none
 	}
 	return b.children[i]
 }
 
-func (l *leaf[V]) all() map[Key]V {
-	if l == nil {
-		return nil
+// find returns where a key is, or belongs. Hashes are uniform, so it starts close by.
+func (l leaf[V]) find(hash uint64, key Key) (index int, found bool) {
+	guess, _ := bits.Mul64(hash, uint64(len(l.entries)))
+	i := int(guess)
+	for i > 0 && l.entries[i-1].hash >= hash {
+		i--
 	}
-	return l.entries
+	for ; i < len(l.entries) && l.entries[i].hash <= hash; i++ {
+		if l.entries[i].hash == hash && l.entries[i].key == key {
+			return i, true
+		}
+	}
+	return i, false
+}
+
+func (l leaf[V]) get(hash uint64, key Key) (none V) {
+	if i, found := l.find(hash, key); found {
+		return l.entries[i].value
+	}
+	return none
 }
 
 // Len returns the number of entries.
@@ -61,8 +81,9 @@ func (t Table[V]) Len() int { return t.size }
 
 // Get returns the value of key, or the zero value.
 func (t Table[V]) Get(key Key) V {
-	upper, lower := pathOf(key)
-	return t.root.child(upper).child(lower).all()[key]
+	hash := hashOf(key)
+	upper, lower := pathOf(hash)
+	return t.root.child(upper).child(lower).get(hash, key)
 }
 
 // All yields every entry, in no order.
@@ -83,19 +104,18 @@ func (t Table[V]) Since(old Table[V]) iter.Seq2[Key, V] {
 	}
 }
 
-func (l *leaf[V]) since(old *leaf[V], yield func(Key, V) bool) bool {
-	if l == old {
+func (l leaf[V]) since(old leaf[V], yield func(Key, V) bool) bool {
+	if l.owner == old.owner {
 		return true
 	}
-	var none V
-	now, before := l.all(), old.all()
-	for key, value := range now {
-		if before[key] != value && !yield(key, value) {
+	for _, e := range l.entries {
+		if old.get(e.hash, e.key) != e.value && !yield(e.key, e.value) {
 			return false
 		}
 	}
-	for key := range before {
-		if now[key] == none && !yield(key, none) {
+	var none V
+	for _, e := range old.entries {
+		if l.get(e.hash, e.key) == none && !yield(e.key, none) {
 			return false
 		}
 	}
@@ -113,23 +133,23 @@ func (t Table[V]) Edit() TableEditor[V] { return TableEditor[V]{Table: t, owner:
 
 // Set sets the value of key. The zero value deletes it.
 func (e *TableEditor[V]) Set(key Key, value V) {
-	upper, lower := pathOf(key)
-	middle := own(&own(&e.root, e.owner).children[upper], e.owner)
-	l := middle.children[lower]
-	if l == nil || l.owner != e.owner {
-		entries := make(map[Key]V, len(l.all())+1)
-		maps.Copy(entries, l.all())
-		l = &leaf[V]{owner: e.owner, entries: entries}
-		middle.children[lower] = l
+	hash := hashOf(key)
+	upper, lower := pathOf(hash)
+	l := &own(&own(&e.root, e.owner).children[upper], e.owner).children[lower]
+	if l.owner != e.owner {
+		l.owner, l.entries = e.owner, slices.Clone(l.entries)
 	}
-	e.size -= len(l.entries)
 	var none V
-	if value == none {
-		delete(l.entries, key)
-	} else {
-		l.entries[key] = value
+	switch i, found := l.find(hash, key); {
+	case found && value != none:
+		l.entries[i].value = value
+	case found:
+		l.entries = slices.Delete(l.entries, i, i+1)
+		e.size--
+	case value != none:
+		l.entries = slices.Insert(l.entries, i, entry[V]{hash, key, value})
+		e.size++
 	}
-	e.size += len(l.entries)
 }
 
 // own returns the branch at slot, first replacing it with a copy if it is another's.

@@ -1,5 +1,5 @@
-// Package transport holds the settings of the gRPC listener. The load test gives
-// the same ones to its baseline.
+// Package transport holds the settings of the gRPC listener, and of the collector
+// that cleans up after it. The load test gives the same ones to its baseline.
 package transport
 
 import (
