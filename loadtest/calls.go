@@ -2,15 +2,9 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"sync"
-	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -56,7 +50,7 @@ func (r *run) measureCalls() {
 	byPair := q.byPair().batches(c)
 	r.compareRates("batch_by_pair_vs_unary", "batch_by_pair_images_per_second", r.peakOf(byPair), "", r.peakOf(unary))
 	rest := q.rest(service.HTTP)
-	for range r.rounds {
+	for range r.rounds * 3 {
 		r.results.add("rest_per_second", r.peak(callers, rest))
 	}
 	r.profile(service, "unary", unary)
@@ -96,6 +90,8 @@ func (r *run) measureCalls() {
 		r.results.add("p99_vs_empty_shared_watched", ours/baseline)
 	}
 
+	r.results.addMemory("loaded_peak_rss_mib", peakResident(service))
+
 	changes.undo()
 	q.moving.Store(false)
 	kit.Eventually(r, "every answer after the churn", nil, func() error { return q.sweep(c) })
@@ -108,48 +104,4 @@ func (r *run) compareP99(rate float64, change func(), ours, baseline job) (oursP
 		func() { during(change, func() { oursAll = append(oursAll, r.latencies(rate, ours)...) }) },
 		func() { baselineAll = append(baselineAll, r.latencies(rate, baseline)...) })
 	return quantile(oursAll, 0.99), quantile(baselineAll, 0.99)
-}
-
-// A bearer sends one token with every call.
-type bearer map[string]string
-
-func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return b, nil
-}
-func (bearer) RequireTransportSecurity() bool { return true }
-
-func (r *run) measureAuth() {
-	hub, ca := r.startHub(r.clusters), testbed.NewCA(r)
-	q, certificate := newQuiz(hub.Clusters), ca.Server(r)
-	withTLS := grpc.WithTransportCredentials(kit.Must(credentials.NewClientTLSFromFile(ca.CertFile, "")))
-	start := func(auth string, options ...grpc.DialOption) (*testbed.Service, job) {
-		service := r.serve(hub.kubeconfig, "--auth", auth, "--tls-cert-file", certificate.CertFile, "--tls-key-file", certificate.KeyFile)
-		c := r.dial(service.GRPC, append(options, withTLS)...)
-		kit.Check(q.sweep(c))
-		return service, q.unary(c)
-	}
-	_, open := start("none")
-	service, guarded := start("kubernetes", grpc.WithPerRPCCredentials(bearer{"authorization": "Bearer " + kit.GoodToken}))
-	r.compareRates("auth_vs_open", "auth_per_second", r.peakOf(guarded), "tls_per_second", r.peakOf(open))
-	r.profile(service, "auth", guarded)
-}
-
-// profile saves the service's profiles under a job's load, if they were asked for.
-func (r *run) profile(service *testbed.Service, name string, ask job) {
-	if r.profiles == "" {
-		return
-	}
-	const seconds = 8
-	kit.Check(os.MkdirAll(r.profiles, 0o755))
-	var wg sync.WaitGroup
-	for _, kind := range []string{"profile", "allocs", "mutex"} {
-		wg.Go(func() {
-			_, profile := service.Get(r, fmt.Sprintf("/debug/pprof/%s?seconds=%d", kind, seconds))
-			kit.Check(os.WriteFile(filepath.Join(r.profiles, name+"-"+kind+".pprof"), []byte(profile), 0o644))
-		})
-	}
-	for range seconds * time.Second / slice {
-		r.peak(callers, ask)
-	}
-	wg.Wait()
 }

@@ -58,7 +58,7 @@ func main() {
 	addDialFlags(&target.config)
 	flag.Parse()
 	if *quick {
-		r.clusters, r.rounds, r.turns = 1000, 5, 10
+		r.clusters, r.rounds, r.turns = 1000, 5, 8
 	}
 
 	if target.address != "" {

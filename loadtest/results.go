@@ -67,6 +67,13 @@ func (r *results) addRatio(key, oursKey string, ours float64, baselineKey string
 	}
 }
 
+// addMemory adds a result of peakResident, if there is one.
+func (r *results) addMemory(key string, mebibytes float64) {
+	if mebibytes > 0 {
+		r.add(key, mebibytes)
+	}
+}
+
 // quantile returns the least value that a share of the values don't exceed. It sorts them.
 func quantile(values []float64, share float64) float64 {
 	slices.Sort(values)

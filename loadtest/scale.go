@@ -29,7 +29,7 @@ func (r *run) footprintOn(hub *generatedHub, q *quiz) (f footprint) {
 			_, page := service.Get(r, "/metrics")
 			return findings.MatchString(page)
 		})
-		f.peakMiB = peakResident(service.PID()) / mebibyte
+		f.peakMiB = peakResident(service)
 		kit.Check(q.sweep(r.dial(service.GRPC)))
 		for range 2 { // pools take two collections to empty
 			service.Get(r, "/debug/pprof/heap?gc=1")
@@ -41,11 +41,11 @@ func (r *run) footprintOn(hub *generatedHub, q *quiz) (f footprint) {
 
 var findings, highWaterMark = regexp.MustCompile(`(?m)^addon_resolver_findings`), regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
 
-// peakResident returns a process's peak memory in bytes, or 0 where there is no /proc.
-func peakResident(pid int) float64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+// peakResident returns a process's peak memory in MiB, or 0 where there is no /proc.
+func peakResident(service *testbed.Service) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", service.PID()))
 	if match := highWaterMark.FindSubmatch(status); match != nil {
-		return kit.Must(strconv.ParseFloat(string(match[1]), 64)) * 1024
+		return kit.Must(strconv.ParseFloat(string(match[1]), 64)) / 1024
 	}
 	return 0
 }
@@ -54,20 +54,18 @@ func (r *run) measureScale() {
 	const factor, rounds = 10, 3
 	usualHub, largeHub := r.startHub(r.clusters), r.startHub(factor*r.clusters)
 	usualQuiz, largeQuiz := newQuiz(usualHub.Clusters), newQuiz(largeHub.Clusters)
+	var typedBytes float64 // the same in every round
+	r.scope(func() {
+		typedBytes = kit.Must(strconv.ParseFloat(r.startBaseline("typed-informers", usualHub.kubeconfig), 64))
+	})
 	for range rounds {
-		usual := r.footprintOn(usualHub, usualQuiz)
-		r.scope(func() {
-			typed := kit.Must(strconv.ParseFloat(r.startBaseline("typed-informers", usualHub.kubeconfig), 64))
-			r.results.addRatio("heap_vs_informers", "heap_mib", usual.heapMiB, "informers_heap_mib", typed/mebibyte)
-		})
-		large := r.footprintOn(largeHub, largeQuiz)
+		usual, large := r.footprintOn(usualHub, usualQuiz), r.footprintOn(largeHub, largeQuiz)
+		r.results.addRatio("heap_vs_informers", "heap_mib", usual.heapMiB, "informers_heap_mib", typedBytes/mebibyte)
 		r.results.add("cost_at_10x", max(large.seconds/usual.seconds, large.heapMiB/usual.heapMiB)/factor)
 		r.results.add("heap_mib_at_10x", large.heapMiB)
-		for suffix, f := range map[string]footprint{"": usual, "_at_10x": large} {
-			r.results.add("ready_seconds"+suffix, f.seconds)
-			if f.peakMiB > 0 {
-				r.results.add("startup_peak_rss_mib"+suffix, f.peakMiB)
-			}
-		}
+		r.results.add("ready_seconds", usual.seconds)
+		r.results.add("ready_seconds_at_10x", large.seconds)
+		r.results.addMemory("startup_peak_rss_mib", usual.peakMiB)
+		r.results.addMemory("startup_peak_rss_mib_at_10x", large.peakMiB)
 	}
 }

@@ -180,6 +180,9 @@ func TestMetricsCountHitsAndNameNoCluster(t *testing.T) {
 		kit.Must(s.ResolveImage(t.Context(), &apiv1.ResolveImageRequest{Cluster: "edge-1", Addon: "agent", Image: "quay.io/a"}))
 	}
 	kit.Must(s.ShouldInstall(t.Context(), &apiv1.ShouldInstallRequest{Cluster: "edge-1", Addon: "backup"}))
+	_, err := s.ShouldInstall(t.Context(), &apiv1.ShouldInstallRequest{Cluster: "none", Addon: "backup"})
+	wantError(t, err, codes.NotFound, "none")
+	kit.Must(s.Watch(t.Context(), &apiv1.WatchRequest{Cluster: "edge-1"}))
 	var text string
 	for _, want := range []string{
 		`addon_resolver_findings{code="IMAGE_DIFFERS"} 1`,
@@ -187,6 +190,10 @@ func TestMetricsCountHitsAndNameNoCluster(t *testing.T) {
 		`addon_resolver_resolutions_total{source="cluster_annotation"} 3`, `addon_resolver_install_decisions_total{reason="label"} 1`,
 		`addon_resolver_hub_objects{kind="ManagedCluster"} 7`, "addon_resolver_hub_stale 0",
 		`grpc_server_handled_total{grpc_code="OK",grpc_method="ResolveImage",grpc_service="addonresolver.v1.ResolverService",grpc_type="unary"} 3`,
+		`grpc_server_handled_total{grpc_code="NotFound",grpc_method="ShouldInstall",grpc_service="addonresolver.v1.ResolverService",grpc_type="unary"} 1`,
+		`grpc_server_handling_seconds_count{grpc_method="ShouldInstall",grpc_service="addonresolver.v1.ResolverService",grpc_type="unary"} 2`,
+		`grpc_server_started_total{grpc_method="Watch",grpc_service="addonresolver.v1.ResolverService",grpc_type="server_stream"} 1`,
+		`grpc_server_msg_sent_total{grpc_method="Watch",grpc_service="addonresolver.v1.ResolverService",grpc_type="server_stream"} 3`,
 	} {
 		kit.Eventually(t, want, true, func() bool {
 			_, text = s.rest(t, "/metrics", "")

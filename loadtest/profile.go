@@ -1,0 +1,32 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/addon-resolver/addon-resolver/internal/testbed"
+	kit "github.com/addon-resolver/addon-resolver/internal/testkit"
+)
+
+// profile saves the service's profiles under a job's load, if they were asked for.
+func (r *run) profile(service *testbed.Service, name string, ask job) {
+	if r.profiles == "" {
+		return
+	}
+	const seconds = 8
+	kit.Check(os.MkdirAll(r.profiles, 0o755))
+	var wg sync.WaitGroup
+	for _, kind := range []string{"profile", "allocs", "mutex"} {
+		wg.Go(func() {
+			_, profile := service.Get(r, fmt.Sprintf("/debug/pprof/%s?seconds=%d", kind, seconds))
+			kit.Check(os.WriteFile(filepath.Join(r.profiles, name+"-"+kind+".pprof"), []byte(profile), 0o644))
+		})
+	}
+	for range seconds * time.Second / slice {
+		r.peak(callers, ask)
+	}
+	wg.Wait()
+}
