@@ -32,6 +32,9 @@ linters:
       # Tests and their tools start programs, and read files, that they name themselves.
       - path: _test\.go|^loadtest/|^internal/test(bed|kit)/
         linters: [gosec]
+      # It doesn't see that a body which came through testkit.Must is closed.
+      - path: _test\.go
+        linters: [bodyclose]
   settings:
     gosec:
       excludes:

@@ -27,10 +27,10 @@ func (r *run) dial(address string, options ...grpc.DialOption) apiv1.ResolverSer
 }
 
 // startEmpty starts the empty server, with the reply of median size among a sample of real ones.
-func (r *run) startEmpty(q *quiz, real apiv1.ResolverServiceClient) job {
+func (r *run) startEmpty(q *quiz, ours apiv1.ResolverServiceClient) job {
 	replies, random := make([]*apiv1.ResolveImageResponse, 201), newRandom()
 	for i := range replies {
-		replies[i] = kit.Must(real.ResolveImage(context.Background(), q.at(random.Uint64()).request()))
+		replies[i] = kit.Must(ours.ResolveImage(context.Background(), q.at(random.Uint64()).request()))
 	}
 	slices.SortFunc(replies, func(a, b *apiv1.ResolveImageResponse) int { return proto.Size(a) - proto.Size(b) })
 	reply := replies[len(replies)/2]

@@ -19,7 +19,7 @@ const (
 const (
 	UnknownAddon      Code = "UNKNOWN_ADDON"
 	ConfigPending     Code = "CONFIG_PENDING"
-	InvalidPullSecret Code = "INVALID_PULL_SECRET"
+	InvalidPullSecret Code = "INVALID_PULL_SECRET" //nolint:gosec // a code, not a secret
 	PartialNameMatch  Code = "PARTIAL_NAME_MATCH"
 	NameNotNormalized Code = "NAME_NOT_NORMALIZED"
 	AlreadyMirrored   Code = "ALREADY_MIRRORED"

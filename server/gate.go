@@ -40,7 +40,7 @@ type usage struct {
 	streams atomic.Int64
 }
 
-func newGate(options Options, stopping context.Context) *gate {
+func newGate(stopping context.Context, options Options) *gate {
 	usage, _ := lru.New[callerKey, *usage](maxCallers) // fails only for a size under 1
 	return &gate{guard: options.Guard, rate: options.CallerRate, streams: options.CallerStreams, usage: usage, stopping: stopping}
 }

@@ -84,7 +84,7 @@ func New(options Options) (*Server, error) {
 	s := &Server{options: options, metrics: newMetrics(options), health: health.NewServer(), pipe: bufconn.Listen(256 << 10)}
 	var streams context.Context
 	streams, s.endStreams = context.WithCancel(context.Background())
-	s.gate = newGate(options, streams)
+	s.gate = newGate(streams, options)
 
 	publicOptions := transport.ServerOptions(options.MaxConnectionAge)
 	if options.TLS != nil {

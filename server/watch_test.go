@@ -132,7 +132,7 @@ func openStreams(ctx context.Context, conn *grpc.ClientConn) {
 		events := kit.Must(apiv1.NewResolverServiceClient(conn).Watch(ctx, request))
 		if kit.Must(events.Recv()); i%10 != 0 {
 			go func() {
-				for events.RecvMsg(&apiv1.WatchResponse{}) == nil {
+				for events.RecvMsg(&apiv1.WatchResponse{}) == nil { //nolint:revive // reading is all
 				}
 			}()
 		}

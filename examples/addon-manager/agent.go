@@ -42,7 +42,7 @@ func render(addon *addonv1alpha1.ManagedClusterAddOn, values values) (*workv1.Ma
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: addon.Namespace, Name: "addon-" + addonName + "-deploy-0",
 			Labels:          map[string]string{addonv1alpha1.AddonLabelKey: addonName},
-			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(addon, addonv1alpha1.SchemeGroupVersion.WithKind("ManagedClusterAddOn"))},
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(addon, addonv1alpha1.GroupVersion.WithKind("ManagedClusterAddOn"))},
 		},
 		Spec: workv1.ManifestWorkSpec{Workload: workv1.ManifestsTemplate{Manifests: []workv1.Manifest{{RawExtension: runtime.RawExtension{Raw: deployment}}}}},
 	}, nil

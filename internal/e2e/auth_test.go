@@ -187,9 +187,9 @@ func TestAuthentication(t *testing.T) {
 
 	t.Run("a refusal doesn't tell whether the cluster exists", func(t *testing.T) {
 		agent := identity{certificate: agentOn("edge")}.connect(t, service, ca)
-		real, made := agent.overGRPC(resolveImage, `{"cluster": "core", "addon": "agent"}`), agent.overGRPC(resolveImage, `{"cluster": "none", "addon": "agent"}`)
-		if real.Code != made.Code || strings.ReplaceAll(real.Message, "core", "none") != made.Message {
-			t.Errorf("got %v and %v", real, made)
+		existing, made := agent.overGRPC(resolveImage, `{"cluster": "core", "addon": "agent"}`), agent.overGRPC(resolveImage, `{"cluster": "none", "addon": "agent"}`)
+		if existing.Code != made.Code || strings.ReplaceAll(existing.Message, "core", "none") != made.Message {
+			t.Errorf("got %v and %v", existing, made)
 		}
 	})
 

@@ -32,7 +32,7 @@ func TestLiveHub(t *testing.T) {
 			defer response.Body.Close()
 			ready, _ := service.Get(t, "/readyz")
 			alive, _ := service.Get(t, "/healthz")
-			if image := steady(); image != "Unavailable" || response.StatusCode != 503 || ready != 503 || alive != 200 {
+			if image := steady(); image != "Unavailable" || response.StatusCode != http.StatusServiceUnavailable || ready != 503 || alive != 200 {
 				t.Errorf("gRPC gave %s, REST %d, /readyz %d and /healthz %d", image, response.StatusCode, ready, alive)
 			}
 		})

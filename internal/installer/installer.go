@@ -96,7 +96,7 @@ func New(config *rest.Config, options Options) (*Installer, error) {
 // Run acts whenever this replica holds the Lease, until ctx ends.
 func (in *Installer) Run(ctx context.Context) error {
 	if in.Hub.Store().AwaitReady(ctx) != nil {
-		return nil //nolint:nilerr // ctx has ended
+		return nil // ctx has ended
 	}
 	if in.DryRun {
 		in.lead(ctx)
