@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	workv1 "open-cluster-management.io/api/work/v1"
 	"sigs.k8s.io/yaml"
@@ -42,7 +43,7 @@ func render(addon *addonv1alpha1.ManagedClusterAddOn, values values) (*workv1.Ma
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: addon.Namespace, Name: "addon-" + addonName + "-deploy-0",
 			Labels:          map[string]string{addonv1alpha1.AddonLabelKey: addonName},
-			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(addon, addonv1alpha1.GroupVersion.WithKind("ManagedClusterAddOn"))},
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(addon, schema.GroupVersion(addonv1alpha1.GroupVersion).WithKind("ManagedClusterAddOn"))},
 		},
 		Spec: workv1.ManifestWorkSpec{Workload: workv1.ManifestsTemplate{Manifests: []workv1.Manifest{{RawExtension: runtime.RawExtension{Raw: deployment}}}}},
 	}, nil
