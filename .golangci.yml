@@ -64,7 +64,6 @@ linters:
           allow:
             - $gostd
             - github.com/addon-resolver/addon-resolver/internal/imageref
-            - github.com/cespare/xxhash
             - k8s.io/apimachinery/pkg/labels
         resolver:
           list-mode: strict

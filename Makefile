@@ -38,7 +38,7 @@ check-generated: ## Fail if generating changes a file, or go.mod isn't tidy
 	go mod tidy -diff
 
 bench: ## Run the benchmarks; each reports a ratio to its baseline
-	go test -p=1 -run='^$$' -bench=. -benchmem -timeout=30m ./...
+	go test -p=1 -run='^$$' -bench=. -timeout=30m ./...
 
 FUZZTIME ?= 1m
 fuzz: ## Run each fuzz target for FUZZTIME

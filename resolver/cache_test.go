@@ -152,22 +152,29 @@ func TestAnAnswerInUseOutlivesAFloodOfOthers(t *testing.T) {
 	}
 }
 
-// BenchmarkImage asks the same questions of hubs of two sizes, and of no cache.
+// BenchmarkImage asks the same questions in turns: of 35 clusters, of 35,000, and of 35 without a cache.
 func BenchmarkImage(b *testing.B) {
-	var baseline float64
-	for _, c := range []struct{ clusters, cache int }{{35, 1 << 16}, {35_000, 1 << 16}, {35, 0}} {
-		source, hub := generated(b, c.clusters)
-		b.Run(fmt.Sprintf("clusters=%d/cache=%t", c.clusters, c.cache > 0), func(b *testing.B) {
-			ask := asker(b, resolver.New(resolver.Options{CacheSize: c.cache}), source, hub)
-			b.ReportAllocs()
-			for b.Loop() {
+	const calls = 10_000
+	small, smallHub := generated(b, 35)
+	large, largeHub := generated(b, 35_000)
+	cached := resolver.Options{CacheSize: 1 << 16}
+	askers := [...]func(){
+		asker(b, resolver.New(cached), small, smallHub),
+		asker(b, resolver.New(cached), large, largeHub),
+		asker(b, resolver.New(resolver.Options{}), small, smallHub),
+	}
+	var spent [len(askers)]float64
+	for b.Loop() {
+		for i, ask := range askers {
+			start := b.Elapsed()
+			for range calls {
 				ask()
 			}
-			cost := float64(b.Elapsed()) / float64(b.N)
-			if baseline == 0 {
-				baseline = cost
-			}
-			b.ReportMetric(cost/baseline, "x-first")
-		})
+			spent[i] += float64(b.Elapsed() - start)
+		}
 	}
+	b.ReportMetric(spent[0]/float64(b.N*calls), "ns/hit")
+	b.ReportMetric(testing.AllocsPerRun(calls, askers[1]), "allocs/hit")
+	b.ReportMetric(spent[1]/spent[0], "x-35-clusters-at-35000")
+	b.ReportMetric(spent[2]/spent[0], "x-hit-without-cache")
 }

@@ -187,6 +187,7 @@ func BenchmarkFleet(b *testing.B) {
 			{"plan", func() bool { return len(fleet.Preview(current, resolver.MatchingOCM, change).Images) > 0 }},
 		} {
 			b.Run(fmt.Sprintf("%s/clusters=%d", job.name, size), func(b *testing.B) {
+				b.ReportAllocs()
 				for b.Loop() {
 					if !job.run() {
 						b.Fatal("a wrong result")

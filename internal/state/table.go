@@ -1,11 +1,10 @@
 package state
 
 import (
+	"hash/maphash"
 	"iter"
 	"math/bits"
 	"slices"
-
-	"github.com/cespare/xxhash/v2"
 )
 
 const fanOut = 64
@@ -41,9 +40,8 @@ type entry[V comparable] struct {
 // has a size so that each has an address of its own.
 type owner struct{ _ byte }
 
-func hashOf(key Key) uint64 {
-	return 31*xxhash.Sum64String(key.Namespace) + xxhash.Sum64String(key.Name)
-}
+// seed is one for all tables, so that any two can be compared. It is random, so that no names can crowd a leaf.
+var seed = maphash.MakeSeed()
 
 func pathOf(hash uint64) (upper, lower uint64) { return hash % fanOut, hash / fanOut % fanOut }
 
@@ -81,7 +79,7 @@ func (t Table[V]) Len() int { return t.size }
 
 // Get returns the value of key, or the zero value.
 func (t Table[V]) Get(key Key) V {
-	hash := hashOf(key)
+	hash := maphash.Comparable(seed, key)
 	upper, lower := pathOf(hash)
 	return t.root.child(upper).child(lower).get(hash, key)
 }
@@ -133,7 +131,7 @@ func (t Table[V]) Edit() TableEditor[V] { return TableEditor[V]{Table: t, owner:
 
 // Set sets the value of key. The zero value deletes it.
 func (e *TableEditor[V]) Set(key Key, value V) {
-	hash := hashOf(key)
+	hash := maphash.Comparable(seed, key)
 	upper, lower := pathOf(hash)
 	l := &own(&own(&e.root, e.owner).children[upper], e.owner).children[lower]
 	if l.owner != e.owner {
