@@ -22,6 +22,7 @@ import (
 type fleetService struct {
 	apiv1.UnimplementedFleetServiceServer
 	options Options
+	parsing workload
 
 	mu sync.Mutex
 	// last serves every call until the hub changes.

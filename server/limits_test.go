@@ -27,6 +27,11 @@ func TestARefusalNamesItsLimit(t *testing.T) {
 	wantError(t, err, codes.InvalidArgument, "limit of 253")
 	_, err = s.RewriteManifests(ctx, &apiv1.RewriteManifestsRequest{Manifests: strings.Repeat(" ", 33<<20)})
 	wantError(t, err, codes.ResourceExhausted, "limit of 32 MiB")
+	dense := "[" + strings.Repeat("0,", 1_600_000) + "0]"
+	_, err = s.RewriteManifests(ctx, &apiv1.RewriteManifestsRequest{Manifests: dense})
+	wantError(t, err, codes.ResourceExhausted, "limit of 1600000 separators")
+	_, err = s.Plan(ctx, &apiv1.PlanRequest{Apply: dense})
+	wantError(t, err, codes.ResourceExhausted, "limit of 1600000 separators")
 	_, err = s.RewriteManifests(ctx, &apiv1.RewriteManifestsRequest{Overrides: slices.Repeat([]*apiv1.Override{{}}, 1001)})
 	wantError(t, err, codes.ResourceExhausted, "limit of 1000 overrides")
 

@@ -25,10 +25,10 @@ func (s *fleetService) Plan(ctx context.Context, request *apiv1.PlanRequest) (*a
 	if change.Matching, err = matchingOf(request.GetMatching()); err != nil {
 		return nil, err
 	}
-	if change.Apply, err = objectsOf("apply", request.GetApply()); err != nil {
+	if change.Apply, err = s.objectsOf(ctx, "apply", request.GetApply()); err != nil {
 		return nil, err
 	}
-	if change.Delete, err = objectsOf("delete", request.GetDelete()); err != nil {
+	if change.Delete, err = s.objectsOf(ctx, "delete", request.GetDelete()); err != nil {
 		return nil, err
 	}
 	plan := fleet.Preview(current, s.options.Resolver.Matching(), change)
@@ -51,10 +51,12 @@ func (s *fleetService) Plan(ctx context.Context, request *apiv1.PlanRequest) (*a
 	return response, nil
 }
 
-func objectsOf(field, text string) ([]hub.Object, error) {
-	if len(text) > manifest.MaxSize {
-		return nil, invalid(field, manifest.SizeError(manifest.MaxSize))
+func (s *fleetService) objectsOf(ctx context.Context, field, text string) ([]hub.Object, error) {
+	release, err := s.parsing.take(ctx, text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", field, err)
 	}
+	defer release()
 	objects, err := hub.Parse([]byte(strings.TrimPrefix(text, manifest.BOM)))
 	if err != nil {
 		return nil, invalid(field, err)

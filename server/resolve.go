@@ -6,12 +6,9 @@ import (
 	"encoding/hex"
 	"errors"
 
-	"golang.org/x/sync/semaphore"
-
 	apiv1 "github.com/addon-resolver/addon-resolver/api/v1"
 	"github.com/addon-resolver/addon-resolver/internal/auth"
 	"github.com/addon-resolver/addon-resolver/internal/hub"
-	"github.com/addon-resolver/addon-resolver/internal/manifest"
 	"github.com/addon-resolver/addon-resolver/resolver"
 )
 
@@ -22,15 +19,14 @@ type resolverService struct {
 	metrics  *metrics
 	gate     *gate
 	feed     *feed
-	// parsing bounds the bytes of manifests in work at once, as a tree is far larger than its text.
-	parsing *semaphore.Weighted
+	parsing  workload
 }
 
 func newResolverService(s *Server) *resolverService {
 	return &resolverService{
 		source: s.options.Source, resolver: s.options.Resolver, metrics: s.metrics, gate: s.gate,
 		feed:    &feed{store: s.options.Source.Store(), resolver: s.options.Resolver},
-		parsing: semaphore.NewWeighted(manifest.MaxSize),
+		parsing: s.parsing,
 	}
 }
 

@@ -30,7 +30,12 @@ func (s *resolverService) RewriteManifests(ctx context.Context, request *apiv1.R
 	}
 	pair.Override(overrides)
 
-	found, strays, err := s.find(ctx, request)
+	release, err := s.parsing.take(ctx, request.GetManifests())
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	found, strays, err := findImages(request)
 	if err != nil {
 		return nil, err
 	}
@@ -54,8 +59,8 @@ func (s *resolverService) RewriteManifests(ctx context.Context, request *apiv1.R
 	return response, nil
 }
 
-// find returns the images to resolve, and a warning for each other field that looks like one.
-func (s *resolverService) find(ctx context.Context, request *apiv1.RewriteManifestsRequest) (images []manifest.Image, strays []*apiv1.Warning, err error) {
+// findImages returns the images to resolve, and a warning for each other field that looks like one.
+func findImages(request *apiv1.RewriteManifestsRequest) (images []manifest.Image, strays []*apiv1.Warning, err error) {
 	if len(request.GetPaths()) > maxPaths {
 		return nil, nil, overLimit("paths in a request", maxPaths)
 	}
@@ -65,11 +70,6 @@ func (s *resolverService) find(ctx context.Context, request *apiv1.RewriteManife
 			return nil, nil, invalid("paths", err)
 		}
 	}
-	size := int64(min(len(request.GetManifests()), manifest.MaxSize))
-	if err := s.parsing.Acquire(ctx, size); err != nil {
-		return nil, nil, err
-	}
-	defer s.parsing.Release(size)
 	found, err := manifest.Find(request.GetManifests(), paths...)
 	if err != nil {
 		return nil, nil, invalid("manifests", err)

@@ -67,6 +67,7 @@ type Server struct {
 	metrics *metrics
 	gate    *gate
 	health  *health.Server
+	parsing workload
 
 	// public serves the network. local serves conn, the in-memory connection of the
 	// gateway and the CLI, and is the only one that believes a forwarded caller.
@@ -81,7 +82,7 @@ type Server struct {
 // New returns a server. It serves nothing before Serve, and the caller runs the source.
 func New(options Options) (*Server, error) {
 	options.Registry = cmp.Or(options.Registry, prometheus.NewRegistry())
-	s := &Server{options: options, metrics: newMetrics(options), health: health.NewServer(), pipe: bufconn.Listen(256 << 10)}
+	s := &Server{options: options, metrics: newMetrics(options), health: health.NewServer(), parsing: newWorkload(), pipe: bufconn.Listen(256 << 10)}
 	var streams context.Context
 	streams, s.endStreams = context.WithCancel(context.Background())
 	s.gate = newGate(streams, options)
@@ -93,7 +94,7 @@ func New(options Options) (*Server, error) {
 	s.public = grpc.NewServer(append(publicOptions, s.interceptors(directOrigin)...)...)
 	s.local = grpc.NewServer(append(s.interceptors(forwardedOrigin), grpc.MaxRecvMsgSize(transport.MaxMessageSize))...)
 
-	resolverService, fleetService := newResolverService(s), &fleetService{options: options}
+	resolverService, fleetService := newResolverService(s), &fleetService{options: options, parsing: s.parsing}
 	for _, server := range []*grpc.Server{s.public, s.local} {
 		apiv1.RegisterResolverServiceServer(server, resolverService)
 		apiv1.RegisterFleetServiceServer(server, fleetService)

@@ -662,7 +662,7 @@ spec:
               memory: 1Gi
             requests:
               cpu: 250m
-              memory: 256Mi
+              memory: 400Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
