@@ -66,6 +66,32 @@ func TestACachedResolverEqualsAFreshOneThroughAnyChange(t *testing.T) {
 	})
 }
 
+// Watch and the installer look again only at the affected clusters.
+func TestAClusterThatIsNotAffectedKeepsItsFingerprints(t *testing.T) {
+	r := resolver.New(resolver.Options{})
+	rapid.Check(t, func(t *rapid.T) {
+		hub := &state.Hub{}
+		for range 100 {
+			before, object := hub, kit.Parse(t, kit.RandomObject(t))[0]
+			if rapid.IntRange(0, 5).Draw(t, "delete") == 5 {
+				object.Record = nil
+			}
+			hub = hub.Edit(func(editor *state.Editor) { editor.Set(object.Kind, object.Key, object.Record) })
+			affected := hub.Affected(before)
+			for _, cluster := range hub.ClusterNames() {
+				for _, addon := range hub.AddonNames() {
+					if _, listed := affected[cluster]; listed || !hub.Offers(addon) && hub.Installation(cluster, addon) == nil {
+						continue
+					}
+					if was, is := kit.Must(r.Pair(before, cluster, addon)), kit.Must(r.Pair(hub, cluster, addon)); was.Fingerprint() != is.Fingerprint() {
+						t.Fatalf("%v %v changed %s on %s, which is not among %v", object.Kind, object.Key, addon, cluster, affected)
+					}
+				}
+			}
+		}
+	})
+}
+
 func TestTheFingerprintIgnoresWhatDecidesNothing(t *testing.T) {
 	base := kit.Config("n/k", "quay.io=m") + kit.Installation("c/x", "n/k")
 	want := pairOf(t, base).Fingerprint()

@@ -126,25 +126,3 @@ func (h *Hub) Reconciled() *Hub {
 
 // StatusIgnored reports whether the hub came from [Hub.Reconciled].
 func (h *Hub) StatusIgnored() bool { return h.statusIgnored }
-
-// Affected returns the clusters whose answers may differ from old's, those that
-// are gone included. A change to an object that clusters share affects them all.
-func (h *Hub) Affected(old *Hub) map[string]struct{} {
-	affected := map[string]struct{}{}
-	for key := range h.tables[KindCluster].Since(old.tables[KindCluster]) {
-		affected[key.Name] = struct{}{}
-	}
-	for key := range h.tables[KindInstallation].Since(old.tables[KindInstallation]) {
-		affected[key.Namespace] = struct{}{}
-	}
-	for kind := range Kinds {
-		shared := kind != KindCluster && kind != KindInstallation && kind != KindWork
-		if shared && h.tables[kind] != old.tables[kind] {
-			for key := range h.tables[KindCluster].All() {
-				affected[key.Name] = struct{}{}
-			}
-			break
-		}
-	}
-	return affected
-}
