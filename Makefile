@@ -16,7 +16,7 @@ run: build ## Serve the demo hub; ARGS adds flags
 
 test: ## Run every test with the race detector, installing what they need into .tools
 	tools/install kube-apiserver etcd kubectl helm kustomize grpcurl prometheus promtool chromium
-	go test -race -count=1 -parallel=4 -timeout=20m ./...
+	go test -race -vet=off -count=1 -parallel=4 -timeout=20m ./...
 
 lint: ## Lint the Go code, the contract and the chart
 	tools/install golangci-lint buf helm

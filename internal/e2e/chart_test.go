@@ -55,15 +55,16 @@ func TestChart(t *testing.T) {
 	})
 
 	digest := "sha256:" + strings.Repeat("a", 64)
-	upgraded := []string{
+	helm(
 		"--set=installer.enabled=true,installer.gracePeriod=1s,autoscaling.enabled=true,monitoring.dashboard=true,image.registry=mirror.example.com:5000,image.digest=" + digest,
 		`--set-json=auth.readers=[{"kind": "ServiceAccount", "namespace": "default", "name": "manager"}]`,
-	}
-	helm(upgraded...)
+	)
 	if image := pod().Containers[0].Image; image != "mirror.example.com:5000/addon-resolver@"+digest || string(secret()["tls.crt"]) != string(first["tls.crt"]) {
 		t.Errorf("after an upgrade the image is %s, or the certificate has changed", image)
 	}
-	helm(append(upgraded, "--set=tls.extraDNSNames={route.example.com}")...)
+	// As the manual upgrades.
+	testbed.Run(t, hub.Command(t, "kubectl", "apply", "--server-side", "--force-conflicts", "-f", testbed.Path("deploy/chart/crds")))
+	helm("--reset-then-reuse-values", "--set=tls.extraDNSNames={route.example.com}")
 	if err := kit.Must(tls.X509KeyPair(secret()["tls.crt"], secret()["tls.key"])).Leaf.VerifyHostname("route.example.com"); err != nil || string(secret()["ca.crt"]) != string(first["ca.crt"]) {
 		t.Errorf("a further name: %v, or the CA has changed", err)
 	}
