@@ -66,6 +66,7 @@ func TestAnErrorNamesTheFileAndTheLineOrObject(t *testing.T) {
 		kit.Cluster("c") + kit.Config("k"):                                                                      `AddOnDeploymentConfig "k" has no metadata.namespace`,
 		strings.Replace(kit.Cluster("c"), "/v1", "/v9", 1):                                                      `apiVersion "cluster.open-cluster-management.io/v9" is not known`,
 		kit.Object("AddOnDeploymentConfig", "n/k", "", "spec: {customizedVariables: [{name: A, value: 1.10}]}"): `field "spec.customizedVariables.0.value" is a number`,
+		strings.Replace(kit.ImagePolicy("p", ""), "ImagePolicy", "Imagepolicy", 1):                              `has no kind "Imagepolicy"`,
 		// kubectl's output, appended to a file without "---"
 		"kind: List\nitems: []\nkind: List\nitems: []\n": `line 3: key "kind" is given twice`,
 	} {

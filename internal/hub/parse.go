@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	policyv1alpha1 "github.com/addon-resolver/addon-resolver/api/policy/v1alpha1"
 	"github.com/addon-resolver/addon-resolver/internal/manifest"
 	"github.com/addon-resolver/addon-resolver/internal/state"
 )
@@ -22,6 +23,10 @@ func (c *converter) parse(text []byte) ([]Object, error) {
 		kind, known := kinds[found.Kind]
 		r := resourceOf(kind)
 		group, version, _ := strings.Cut(found.APIVersion, "/")
+		if !known && group == policyv1alpha1.Group && !strings.HasSuffix(found.Kind, "List") {
+			// Skipping a misspelt policy would unpin its images.
+			return fmt.Errorf("%s has no kind %.100q; use %s or %s", group, found.Kind, state.KindImagePolicy, state.KindInstallPolicy)
+		}
 		if !known || group != r.group && group != "" {
 			return nil
 		}
