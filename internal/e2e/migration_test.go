@@ -48,7 +48,7 @@ func TestTheManualsMoveFromPlacements(t *testing.T) {
 	table := func(source ...string) string {
 		return testbed.Run(t, exec.Command(binary(t), append([]string{"should-install", "--addon=backup"}, source...)...))
 	}
-	if saved, live := table("--from", folder+"/hub.yaml"), table("--kubeconfig", hub.Kubeconfig); saved != live || !strings.Contains(saved, "PLACEMENT") {
+	if saved, live := table("--from", folder+"/hub.json"), table("--kubeconfig", hub.Kubeconfig); saved != live || !strings.Contains(saved, "PLACEMENT") {
 		t.Errorf("the saved hub gives\n%s\nand the live one\n%s", saved, live)
 	}
 }
