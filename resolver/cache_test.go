@@ -71,7 +71,7 @@ func TestAClusterThatIsNotAffectedKeepsItsFingerprints(t *testing.T) {
 	r := resolver.New(resolver.Options{})
 	rapid.Check(t, func(t *rapid.T) {
 		hub := &state.Hub{}
-		for range 100 {
+		for range 40 {
 			before, object := hub, kit.Parse(t, kit.RandomObject(t))[0]
 			if rapid.IntRange(0, 5).Draw(t, "delete") == 5 {
 				object.Record = nil

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -47,10 +48,13 @@ type APIServer struct {
 	pidFile string
 }
 
+// envtest complains if it is given no logger, and giving it two at once is a data race.
+var quietEnvtest = sync.OnceFunc(func() { log.SetLogger(logr.Discard()) })
+
 // StartAPIServer starts an API server that has OCM's CRDs, but not yet ours.
 func StartAPIServer(t T, addonVersion string) *APIServer {
 	t.Helper()
-	log.SetLogger(logr.Discard()) // envtest complains if it is given none
+	quietEnvtest()
 	dir := t.TempDir()
 	s := &APIServer{AddonVersion: addonVersion, pidFile: filepath.Join(dir, "pid")}
 	// envtest can only stop a server gently. Through this script it can be killed too.
