@@ -56,7 +56,7 @@ func TestChart(t *testing.T) {
 
 	digest := "sha256:" + strings.Repeat("a", 64)
 	helm(
-		"--set=installer.enabled=true,installer.gracePeriod=1s,autoscaling.enabled=true,monitoring.dashboard=true,image.registry=mirror.example.com:5000,image.digest=" + digest,
+		"--set=installer.enabled=true,installer.gracePeriod=1s,autoscaling.enabled=true,monitoring.dashboard=true,image.registry=mirror.example.com:5000,image.digest="+digest,
 		`--set-json=auth.readers=[{"kind": "ServiceAccount", "namespace": "default", "name": "manager"}]`,
 	)
 	if image := pod().Containers[0].Image; image != "mirror.example.com:5000/addon-resolver@"+digest || string(secret()["tls.crt"]) != string(first["tls.crt"]) {
