@@ -13,7 +13,7 @@ const headroom = 256 << 20
 // PaceCollector makes collections rare, for the rest of the process, unless GOGC is set.
 //
 // gRPC leaves 3 kB behind for each call. Under load Go's default would mark the whole
-// hub twice a second, and each time delay the calls beside it. No fixed percentage
+// hub several times a second, and delay the calls beside it. No fixed percentage
 // suits small and large hubs alike, so it is set again after each collection.
 func PaceCollector() {
 	if os.Getenv("GOGC") != "" {
