@@ -6,9 +6,9 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/rest"
 
 	"github.com/addon-resolver/addon-resolver/internal/hubgen"
@@ -34,9 +34,10 @@ func (r *run) startHub(clusters int) *generatedHub {
 	mux.HandleFunc("GET /readyz", func(http.ResponseWriter, *http.Request) {})
 	mux.Handle("POST /apis/", &kit.Reviews{})
 	for kind := range state.Kinds {
-		apiVersion := testbed.Decode(kit.Object(kind.String(), "any", ""))[0].GetAPIVersion()
-		resource := strings.Replace(strings.ToLower(kind.String())+"s", "policys", "policies", 1)
-		mux.HandleFunc("GET /apis/"+apiVersion+"/"+resource, func(w http.ResponseWriter, r *http.Request) { h.serve(w, r, apiVersion, kind) })
+		object := testbed.Decode(kit.Object(kind.String(), "any", ""))[0]
+		resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+		apiVersion := object.GetAPIVersion()
+		mux.HandleFunc("GET /apis/"+apiVersion+"/"+resource.Resource, func(w http.ResponseWriter, r *http.Request) { h.serve(w, r, apiVersion, kind) })
 	}
 	server := httptest.NewServer(mux)
 	r.Cleanup(func() {

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"github.com/addon-resolver/addon-resolver/internal/hub"
 	"github.com/addon-resolver/addon-resolver/internal/hubgen"
-	"github.com/addon-resolver/addon-resolver/internal/state"
 	kit "github.com/addon-resolver/addon-resolver/internal/testkit"
 	"github.com/addon-resolver/addon-resolver/resolver"
 )
@@ -11,12 +9,7 @@ import (
 // measureResolver measures the resolver alone, in this process and on one core, with its cache on and off.
 func (r *run) measureResolver() {
 	generated := hubgen.New(r.clusters)
-	q, objects := newQuiz(generated.Clusters), kit.Must(hub.Parse(generated.JSON()))
-	current := (&state.Hub{}).Edit(func(editor *state.Editor) {
-		for _, object := range objects {
-			editor.Set(object.Kind, object.Key, object.Record)
-		}
-	})
+	q, current := newQuiz(generated.Clusters), kit.Hub(r, string(generated.JSON()))
 	withCache := func(size int) func() float64 {
 		answers := resolver.New(resolver.Options{CacheSize: size})
 		ask := func(random uint64) (int, error) {

@@ -14,7 +14,8 @@ const (
 	separators = ",:-?[{"
 	// bytesPerSeparator is a little below what real manifests have.
 	bytesPerSeparator = 20
-	maxSeparators     = 1_600_000
+	// maxSeparators must weigh no more than manifest.MaxSize, or there would never be room.
+	maxSeparators = 1_600_000
 )
 
 // A workload bounds the manifests in work at once. Their trees are far larger than their

@@ -17,12 +17,12 @@ var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 func TestTheManualsMoveFromPlacements(t *testing.T) {
 	t.Parallel()
 	hub, folder := startHub(t, testbed.V1alpha1), t.TempDir()
-	run := func(page string, block int) string {
+	run := func(page string, block int) {
 		t.Helper()
 		blocks := shellBlock.FindAllStringSubmatch(string(kit.Must(os.ReadFile(testbed.Path("docs/"+page)))), -1)
 		cmd := exec.Command("bash", "-ec", blocks[block][1])
 		cmd.Dir, cmd.Env = folder, []string{"PATH=" + searchPath(t, "kubectl"), "HOME=" + folder, "KUBECONFIG=" + hub.Kubeconfig}
-		return testbed.Run(t, cmd)
+		testbed.Run(t, cmd)
 	}
 	const placements = "placements: [{namespace: default, name: p}]"
 	hub.Apply(t, cluster("a", mirrorTo("m.example.com")), cluster("b"), cluster("c"), kit.Placement("default/p"), kit.Decision("default/p", 1, "a", "b"),
